@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.25)
+project(tilery VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TILERY_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(TILERY_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# The interpreters must round exactly as written, so the host compiler may not fuse their arithmetic.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
+                    $<$<BOOL:${TILERY_WERROR}>:-Werror>)
+
+# A static library of every source file below a folder.
+function(tilery_layer folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  add_library(tilery_${folder} STATIC ${sources})
+  target_include_directories(tilery_${folder} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(tilery_${folder} PUBLIC ${ARGN})
+endfunction()
+
+tilery_layer(ir)
+tilery_layer(compiler tilery_ir)
+foreach(folder targets runtime cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+if(TILERY_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

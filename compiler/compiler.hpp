@@ -1,0 +1,29 @@
+// From canonical nests to vector IR: choose a plan, or validate a given one, then lower it.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ir/nest.hpp"
+#include "ir/schedule.hpp"
+#include "ir/target.hpp"
+#include "ir/vector_ir.hpp"
+
+namespace tilery::core {
+
+// The cost model's choice. It is always valid.
+Plan choose_plan(const Program& program, const Target& target);
+
+// Valid schedules for a phase, the model's best first.
+std::vector<Schedule> candidate_schedules(const Phase& phase, const Target& target);
+
+// A valid schedule one seeded random change away from a valid one, or the same if none is found. Chains of changes
+// reach all that a schedule can say: the tuner and the tests both walk them.
+Schedule mutate(const Phase& phase, const Schedule& schedule, const Target& target, uint64_t seed);
+
+// Refuses, with the reason, a plan that `lower` could not turn into right code of bounded size.
+void validate(const Program& program, const Plan& plan, const Target& target);
+
+VectorProgram lower(const Program& program, const Plan& plan, const Target& target);
+
+}  // namespace tilery::core

@@ -1,0 +1,135 @@
+// Appends ops to a vector program.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "ir/arithmetic.hpp"
+#include "ir/target.hpp"
+#include "ir/vector_ir.hpp"
+
+namespace tilery::core {
+
+struct Address {
+  Reg base = kNoReg;
+  int64_t offset = 0;
+  Address operator+(int64_t bytes) const { return {base, wrapping_add(offset, bytes)}; }
+};
+
+// How an op reads its vector registers.
+struct Lanes {
+  DType type = DType::f32;
+  int count = 1;
+  int bytes() const { return count * size_of(type); }
+};
+
+class Builder {
+ public:
+  Builder(VectorProgram& program, const Target& target) : program_(program), target_(target) {}
+
+  const Target& target() const { return target_; }
+  VectorProgram& program() { return program_; }
+
+  Reg fresh() { return program_.register_count++; }
+  void emit(const Op& op) { program_.ops.push_back(op); }
+  // Emits the op into its `dst`, or into a fresh register if it has none.
+  Reg define(Op op) {
+    if (op.dst == kNoReg) op.dst = fresh();
+    emit(op);
+    return op.dst;
+  }
+
+  // while (counter > 0) { body(); counter -= step; }
+  template <class Body>
+  void count_down(Reg counter, int64_t step, bool runs_once, int axis, const Body& body) {
+    const auto label = static_cast<uint8_t>(axis < 0 ? kNoAxis : axis);
+    emit({.code = Opcode::loop, .lanes = static_cast<uint8_t>(runs_once), .lane = label, .a = counter, .imm = step});
+    body();
+    emit({.code = Opcode::end_loop, .a = counter, .imm = step});
+  }
+  template <class Body>
+  void repeat(int64_t count, int axis, const Body& body) {
+    if (count > 0) count_down(integer(count), 1, true, axis, body);
+  }
+  template <class Then>
+  void when(Reg value, Comparison comparison, int64_t bound, const Then& then) {
+    emit({.code = Opcode::if_, .lane = static_cast<uint8_t>(comparison), .a = value, .imm = bound});
+    then();
+    emit({.code = Opcode::end_if});
+  }
+  template <class Then, class Otherwise>
+  void when(Reg value, Comparison comparison, int64_t bound, const Then& then, const Otherwise& otherwise) {
+    when(value, comparison, bound, [&] {
+      then();
+      emit({.code = Opcode::else_});
+      otherwise();
+    });
+  }
+
+  Reg integer(int64_t value, Reg dst = kNoReg) { return define({.code = Opcode::integer, .dst = dst, .imm = value}); }
+  Reg load_integer(Address at, DType type = DType::i64) {
+    return define({.code = Opcode::load_integer, .type = type, .a = at.base, .imm = at.offset});
+  }
+  // offset, scale, mask or least, with a constant or with a register.
+  Reg with_constant(Opcode code, Reg a, int64_t value, Reg dst = kNoReg) {
+    return define({.code = code, .dst = dst, .a = a, .imm = value});
+  }
+  Reg with_register(Opcode code, Reg a, Reg b, Reg dst = kNoReg) {
+    return define({.code = code, .dst = dst, .a = a, .b = b});
+  }
+  // A new register that holds the address.
+  Reg pointer(Address at) { return with_constant(Opcode::offset, at.base, at.offset); }
+  void advance(Reg reg, int64_t amount) {
+    if (amount != 0) with_constant(Opcode::offset, reg, amount, reg);
+  }
+
+  Reg load(Lanes lanes, Address from) { return define(memory(Opcode::load, lanes, from)); }
+  Reg splat(Lanes lanes, Address from) { return define(memory(Opcode::splat, lanes, from)); }
+  Reg load_part(Lanes lanes, int lane, Address from, Reg into) {
+    return define(memory(Opcode::load_part, lanes, from, into, lane));
+  }
+  void store(Lanes lanes, Address to, Reg value) { emit(memory(Opcode::store, lanes, to, value)); }
+  void store_part(Lanes lanes, int lane, Address to, Reg value) {
+    emit(memory(Opcode::store_part, lanes, to, value, lane));
+  }
+  void stream(Lanes lanes, Address to, Reg value) { emit(memory(Opcode::stream, lanes, to, value)); }
+  void prefetch(Address at, int level = 1) { emit(memory(Opcode::prefetch, {DType::u8, 1}, at, kNoReg, level)); }
+
+  Reg constant_bits(Lanes lanes, uint64_t bits, Reg dst = kNoReg) {
+    return define(vector(Opcode::constant, lanes, dst, kNoReg, kNoReg, 0, static_cast<int64_t>(bits)));
+  }
+  // A number in f32 or f64 lanes.
+  Reg constant(Lanes lanes, double value);
+  Reg zero(Lanes lanes, Reg dst = kNoReg) { return constant_bits(lanes, 0, dst); }
+  void copy(Lanes lanes, Reg dst, Reg from) { emit(vector(Opcode::copy, lanes, dst, from, kNoReg)); }
+  Reg binary(Opcode code, Lanes lanes, Reg a, Reg b, Reg dst = kNoReg) { return define(vector(code, lanes, dst, a, b)); }
+  void fma(Lanes lanes, Reg sum, Reg a, Reg b) { emit(vector(Opcode::fma, lanes, sum, a, b)); }
+  void fma_lane(Lanes lanes, Reg sum, Reg a, Reg b, int lane) { emit(vector(Opcode::fma_lane, lanes, sum, a, b, lane)); }
+  Reg shift(Opcode code, Lanes lanes, Reg a, int bits) { return define(vector(code, lanes, kNoReg, a, kNoReg, 0, bits)); }
+  Reg compare(Lanes lanes, Reg a, Comparison comparison, Reg b) {
+    return define(vector(Opcode::compare, lanes, kNoReg, a, b, static_cast<int>(comparison)));
+  }
+  Reg select(Lanes lanes, Reg condition, Reg then, Reg otherwise) {
+    Op op = vector(Opcode::select, lanes, kNoReg, condition, then);
+    op.c = otherwise;
+    return define(op);
+  }
+  // One `convert` op; convert.hpp has all pairs of types.
+  Reg convert_once(Lanes to, DType from, Reg a) {
+    return define(vector(Opcode::convert, to, kNoReg, a, kNoReg, static_cast<int>(from)));
+  }
+  Reg shuffle(DType type, Reg a, Reg b, std::span<const int16_t> indices);
+
+ private:
+  static Op vector(Opcode code, Lanes lanes, Reg dst, Reg a, Reg b, int lane = 0, int64_t imm = 0) {
+    return {code, lanes.type, static_cast<uint8_t>(lanes.count), static_cast<uint8_t>(lane), dst, a, b, kNoReg, imm};
+  }
+  static Op memory(Opcode code, Lanes lanes, Address at, Reg value = kNoReg, int lane = 0) {
+    return vector(code, lanes, kNoReg, at.base, value, lane, at.offset);
+  }
+
+  VectorProgram& program_;
+  const Target& target_;
+};
+
+}  // namespace tilery::core

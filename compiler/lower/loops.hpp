@@ -1,0 +1,95 @@
+// Emits a schedule's loops, for any body: moves the operands' addresses, ends ragged axes, and keeps to a task range.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "compiler/lower/builder.hpp"
+#include "ir/function_ref.hpp"
+#include "ir/nest.hpp"
+#include "ir/schedule.hpp"
+
+namespace tilery::core {
+
+// The registers of the function's parameters.
+struct Frame {
+  Reg args = kNoReg;
+  Reg shared_workspace = kNoReg;
+  Reg private_workspace = kNoReg;
+  Reg first_task = kNoReg;  // kNoReg where there is no task entry, and in a staged copy
+  Reg end_task = kNoReg;
+};
+
+// Where an operand's elements lie, in bytes.
+struct Layout {
+  DType type = DType::f32;
+  std::vector<int64_t> strides;
+  std::vector<int64_t> panel_strides;  // empty, or from tile to tile along each axis; 0 where it has no panels
+};
+
+struct Cursor {
+  // The block's first element. Outside the last loop of the indirect axis, an indirect operand has no base yet:
+  // `at` is then a distance from it (with no register if that is constant), and `list` points to the next base.
+  Address at;
+  Address list;
+  const Layout* layout = nullptr;  // null for an absent operand
+};
+
+// How much of an axis a block covers: `size`, unless a register holds it. Then it is `size` or `last`, or, on a
+// counted axis, anything.
+struct Span {
+  int64_t size = 1;
+  int64_t last = 1;
+  Reg reg = kNoReg;
+};
+
+// The cursor of partial sums follows those of the roles.
+constexpr int kPartialSums = kRoles.size();
+
+// The part of a nest that the loops so far have selected.
+struct Block {
+  std::array<Cursor, kRoles.size() + 1> cursors;
+  std::vector<Span> spans;
+  Reg first_task = kNoReg;  // counted from this block's first task
+  Reg end_task = kNoReg;
+  // Zero in the first, and in the last, of the blocks that sum into the same outputs; kNoReg if all are.
+  Reg sums_before = kNoReg;
+  Reg sums_after = kNoReg;
+};
+
+class LoopWalker {
+ public:
+  using Body = FunctionRef<void(const Block&)>;
+
+  LoopWalker(Builder& builder, const Nest& nest, const Schedule& schedule);
+
+  // The whole nest, with its addresses found as the operands' places say.
+  Block whole(const Frame& frame);
+  // The whole of a serial copy between two given addresses, to which the operands' offsets are added.
+  Block whole(Address out, Address in);
+
+  // Emits loop `depth`, calling `body` once for each distinct size that the tile takes there. After an axis's last
+  // loop its span is constant. A block with no task range runs parallel loops as serial ones.
+  void walk(int depth, const Block& block, Body body);
+  // Emits the loops from `depth` up to `end`.
+  void walk(int depth, int end, const Block& block, Body body);
+
+  // Makes `sums_before` and `sums_after` follow the reduction loops outside this depth.
+  void track_sums(int depth, bool before, bool after);
+
+ private:
+  class Walk;
+
+  Builder& builder_;
+  const Nest& nest_;
+  const Schedule& schedule_;
+  std::array<Layout, kRoles.size()> layouts_;
+  int tracked_depth_ = 0;
+  bool tracks_before_ = false;
+  bool tracks_after_ = false;
+};
+
+// The tasks that the schedule's parallel loops make. `cycles` is the cost of the nest at its stated extents.
+PhaseTasks tasks_of(const Nest& nest, const Schedule& schedule, double cycles);
+
+}  // namespace tilery::core

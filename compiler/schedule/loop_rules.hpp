@@ -1,0 +1,27 @@
+// What holds for the loops of every schedule, whatever the body.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "ir/nest.hpp"
+#include "ir/schedule.hpp"
+#include "ir/target.hpp"
+
+namespace tilery::core {
+
+// `count` tiles of `size` elements each.
+struct TileRun {
+  int64_t count = 0;
+  int64_t size = 0;
+};
+
+// How tiles cover `extent` elements of an axis: whole tiles, then smaller ones, then at most one of what is left.
+std::array<TileRun, 3> tile_runs(const Nest& nest, const Schedule& schedule, const Target& target, int axis,
+                                 int64_t extent);
+
+// Why `LoopWalker` could not emit the loops, tile and prefetches, or nothing.
+std::string loop_objection(const Nest& nest, const Schedule& schedule, const Target& target);
+
+}  // namespace tilery::core

@@ -1,0 +1,108 @@
+// The loop-nest IR: what to compute, as extents and strides, with no word on the order.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/dtype.hpp"
+
+namespace tilery::core {
+
+constexpr int kNone = -1;
+
+// How an operand's base address is found.
+enum class Place : uint8_t {
+  argument,      // args[index]
+  temporary,     // the shared workspace, `index` bytes in
+  address_list,  // ((void**)args[index])[i], at step i of the nest's indirect axis
+  argument_run,  // args[index + i], at step i of the nest's indirect axis
+};
+
+struct Operand {
+  DType type = DType::f32;
+  Place place = Place::argument;
+  int64_t index = 0;
+  int64_t offset = 0;            // elements from the base to index 0 on every axis
+  std::vector<int64_t> strides;  // in elements, one for each axis; 0 on the indirect axis of an indirect operand
+
+  bool indirect() const { return place == Place::address_list || place == Place::argument_run; }
+  bool operator==(const Operand&) const = default;
+};
+
+enum Role : uint8_t { kOut, kA, kB, kBias, kAlpha, kBeta };
+constexpr std::array<Role, 6> kRoles = {kOut, kA, kB, kBias, kAlpha, kBeta};
+
+constexpr std::string_view name_of(Role role) {
+  return std::array<std::string_view, kRoles.size()>{"out", "a", "b", "bias", "alpha", "beta"}[role];
+}
+
+enum class Body : uint8_t {
+  // out = a, converted if the dtypes differ. No other operand, and no reduction.
+  copy,
+  // out = activation(alpha * sum(a * b) + beta * out + bias), summed over the axes along which out does not move.
+  // Without b the terms are a's elements; without a and b there are none, and no reduction axis.
+  accumulate,
+};
+
+enum class Activation : uint8_t { none, relu, relu6, gelu, silu };
+
+struct Nest {
+  Body body = Body::copy;
+  std::vector<int64_t> extents;  // all positive: a nest that would write nothing is left out of the program
+  std::array<std::optional<Operand>, kRoles.size()> operands;
+  int indirect_axis = kNone;
+  // The argument that points to the indirect axis's extent, if that comes at call time; below 1 it means no steps.
+  // `extents` then holds a typical count, for the cost model alone.
+  int count_argument = kNone;
+  // Used where the operand of that name is absent. Those operands have the sum's type, and move only along an
+  // indirect axis that is no reduction. A constant alpha is never 0: such a nest has no inputs.
+  double alpha = 1;
+  double beta = 0;
+  Activation activation = Activation::none;
+
+  int rank() const { return static_cast<int>(extents.size()); }
+  bool has(Role role) const { return operands[role].has_value(); }
+  const Operand& operator[](Role role) const { return *operands[role]; }  // NOLINT(*-unchecked-optional-access)
+  Operand& operator[](Role role) { return *operands[role]; }              // NOLINT(*-unchecked-optional-access)
+  bool moves(Role role, int axis) const {
+    return has(role) && ((*this)[role].strides[axis] != 0 || (axis == indirect_axis && (*this)[role].indirect()));
+  }
+  bool is_reduction(int axis) const { return !moves(kOut, axis); }
+  bool is_counted(int axis) const { return axis == indirect_axis && count_argument != kNone; }
+  bool operator==(const Nest&) const = default;
+};
+
+// One accumulating nest, or any number of copies that write different elements and may run in any order.
+struct Phase {
+  std::vector<Nest> nests;
+  bool operator==(const Phase&) const = default;
+};
+
+// Each phase sees all that the phases before it wrote.
+struct Program {
+  std::vector<Phase> phases;
+  int argument_count = 0;
+  int64_t temporary_bytes = 0;  // a multiple of 64
+  bool operator==(const Program&) const = default;
+};
+
+// Drops axes of extent 1 (never a counted one), makes the output's strides positive, and merges axes that are
+// contiguous in every operand. Order: the indirect axis, then output axes by falling output stride, then reductions by
+// falling stride in a (in b where those tie).
+Nest canonicalize(Nest nest);
+Program canonicalize(Program program);
+
+// Throws an internal error if a rule above is broken.
+void verify(const Program& program);
+
+// Axes are named i0, i1, and so on.
+std::string to_string(const Program& program);
+
+// The reference: runs the nests element by element, summing in f64 or wider.
+void interpret(const Program& program, void* const* args, void* temporaries);
+
+}  // namespace tilery::core
