@@ -1,0 +1,70 @@
+// What the tuner found, as it is stored: one JSON object a line. A record names a schedule and holds no code.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "ir/function_ref.hpp"
+#include "ir/nest.hpp"
+#include "ir/schedule.hpp"
+#include "ir/target.hpp"
+
+namespace tilery::core {
+
+// Hears of a line that was skipped or a record that was not applied.
+using Warn = FunctionRef<void(const std::string&)>;
+
+struct TuningRecord {
+  std::string spec;  // canonical
+  std::string cpu;
+  std::string target;
+  int64_t threads = 1;
+  std::string schedule;
+  int64_t revision = kScheduleRevision;
+  std::string fingerprint;  // of the nests that the schedule names
+  double default_seconds = 0;
+  double tuned_seconds = 0;
+
+  auto key() const { return std::tie(spec, cpu, target, threads); }
+  bool operator==(const TuningRecord&) const = default;
+};
+
+std::string fingerprint(const Program& program);
+
+// The record's plan. Refuses, with the reason, a stale record: one that does not fit these nests or this compiler.
+Plan plan_of(const TuningRecord& record, const Program& program, const Target& target);
+
+// Without the line's end.
+std::string to_json_line(const TuningRecord& record);
+// Refuses, with the reason, a line that is cut off, edited or no record.
+TuningRecord parse_record(std::string_view line);
+
+// The best record of each key. Safe to share between threads while nobody adds to it.
+class TuningRecords {
+ public:
+  // Throws Fault::io if the file cannot be read. Bad lines are skipped.
+  static TuningRecords load(const std::string& path, Warn warn);
+
+  // Keeps it unless a record of the same key, revision and fingerprint is at least as fast.
+  void add(TuningRecord record);
+
+  // The record that is not stale for this canonical spec and its canonical program, or null.
+  const TuningRecord* find_record(std::string_view spec, const Program& program, const Target& target, int threads,
+                                  Warn warn) const;
+  // That record's plan, validated.
+  std::optional<Plan> find(std::string_view spec, const Program& program, const Target& target, int threads,
+                           Warn warn) const;
+
+  // Ordered by spec.
+  std::vector<const TuningRecord*> all() const;
+
+ private:
+  std::multimap<std::string, TuningRecord, std::less<>> by_spec_;
+};
+
+}  // namespace tilery::core

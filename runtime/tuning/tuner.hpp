@@ -1,0 +1,32 @@
+// Searches for a faster schedule than the cost model's, by running candidates on this host.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "ir/target.hpp"
+#include "runtime/tuning/records.hpp"
+
+namespace tilery::core {
+
+struct TuneSettings {
+  int threads = 1;
+  double budget_seconds = 1;
+};
+
+struct TuneResult {
+  TuningRecord record;     // names the default schedule, with equal times, if nothing beat it
+  int64_t candidates = 0;  // how many were timed
+  bool resumed = false;    // the record was there already, and nothing was timed
+};
+
+// Refuses the interpreter, a target that this host cannot run, and a budget that is not positive.
+TuneResult tune(std::string_view spec, const Target& target, const TuneSettings& settings, Warn warn);
+
+// Appends the result to the file of records at `path`, which is made if need be. A spec that has a usable record
+// there is not tuned again.
+TuneResult tune_into(const std::string& path, std::string_view spec, const Target& target,
+                     const TuneSettings& settings, Warn warn);
+
+}  // namespace tilery::core
