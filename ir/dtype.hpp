@@ -15,8 +15,8 @@ constexpr int size_of(DType type) {
 }
 
 constexpr std::string_view name_of(DType type) {
-  constexpr std::array<std::string_view, kDTypeCount> kNames = {"f64", "f32", "f16", "bf16", "i8",   "u8",  "i16", "u16",
-                                                                "i32", "u32", "i64", "u64",  "bool", "c64", "c128"};
+  constexpr std::array<std::string_view, kDTypeCount> kNames = {
+      "f64", "f32", "f16", "bf16", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "bool", "c64", "c128"};
   return kNames[static_cast<int>(type)];
 }
 

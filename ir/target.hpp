@@ -20,7 +20,8 @@ struct Target {
   int vector_bytes = 32;
   int vector_registers = 16;
   // Free registers that a shuffle may need. None for one that interleaves, or picks 4- or 8-byte lanes, in the same
-  // way in every group, with each source filling half of it; nor for one that moves whole groups. No other op needs any.
+  // way in every group, with each source filling half of it; nor for one that moves whole groups. No other op needs
+  // any.
   int shuffle_temporaries = 2;
   bool fma_by_lane = false;
   bool masked_moves = false;  // a load or store of any number of lanes is one instruction

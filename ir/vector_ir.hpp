@@ -22,11 +22,11 @@ constexpr Reg kNoReg = -1;
 
 enum class Opcode : uint8_t {
   // Control
-  loop,       // while (a > 0) { ...; a -= imm; }   `lanes` is 1 if a is known to start above 0; `lane` is for dumps
-  end_loop,   // repeats the loop's a and imm
-  if_,        // if (a Comparison(lane) imm), signed
-  else_,      //
-  end_if,     //
+  loop,      // while (a > 0) { ...; a -= imm; }   `lanes` is 1 if a is known to start above 0; `lane` is for dumps
+  end_loop,  // repeats the loop's a and imm
+  if_,       // if (a Comparison(lane) imm), signed
+  else_,     //
+  end_if,    //
   // Integers. Where b is kNoReg, imm takes its place.
   parameter,     // dst = Parameter(imm); these come first, each at most once
   integer,       // dst = imm

@@ -102,10 +102,16 @@ class Builder {
   Reg constant(Lanes lanes, double value);
   Reg zero(Lanes lanes, Reg dst = kNoReg) { return constant_bits(lanes, 0, dst); }
   void copy(Lanes lanes, Reg dst, Reg from) { emit(vector(Opcode::copy, lanes, dst, from, kNoReg)); }
-  Reg binary(Opcode code, Lanes lanes, Reg a, Reg b, Reg dst = kNoReg) { return define(vector(code, lanes, dst, a, b)); }
+  Reg binary(Opcode code, Lanes lanes, Reg a, Reg b, Reg dst = kNoReg) {
+    return define(vector(code, lanes, dst, a, b));
+  }
   void fma(Lanes lanes, Reg sum, Reg a, Reg b) { emit(vector(Opcode::fma, lanes, sum, a, b)); }
-  void fma_lane(Lanes lanes, Reg sum, Reg a, Reg b, int lane) { emit(vector(Opcode::fma_lane, lanes, sum, a, b, lane)); }
-  Reg shift(Opcode code, Lanes lanes, Reg a, int bits) { return define(vector(code, lanes, kNoReg, a, kNoReg, 0, bits)); }
+  void fma_lane(Lanes lanes, Reg sum, Reg a, Reg b, int lane) {
+    emit(vector(Opcode::fma_lane, lanes, sum, a, b, lane));
+  }
+  Reg shift(Opcode code, Lanes lanes, Reg a, int bits) {
+    return define(vector(code, lanes, kNoReg, a, kNoReg, 0, bits));
+  }
   Reg compare(Lanes lanes, Reg a, Comparison comparison, Reg b) {
     return define(vector(Opcode::compare, lanes, kNoReg, a, b, static_cast<int>(comparison)));
   }

@@ -80,6 +80,8 @@ class LoopWalker {
  private:
   class Walk;
 
+  Block unplaced() const;
+
   Builder& builder_;
   const Nest& nest_;
   const Schedule& schedule_;

@@ -21,6 +21,18 @@ struct TileRun {
 std::array<TileRun, 3> tile_runs(const Nest& nest, const Schedule& schedule, const Target& target, int axis,
                                  int64_t extent);
 
+// The depth of an axis's innermost loop, or kNone.
+int last_loop(const Schedule& schedule, int axis);
+
+// The most elements of an axis that a block inside `depth` loops covers.
+int64_t block_size(const Nest& nest, const Schedule& schedule, int axis, int depth);
+
+// The most steps that a loop takes.
+int64_t trip_count(const Nest& nest, const Schedule& schedule, int depth);
+
+// How many copies of the tile's code the ends of its axes call for.
+int64_t tile_variants(const Nest& nest, const Schedule& schedule, const Target& target);
+
 // Why `LoopWalker` could not emit the loops, tile and prefetches, or nothing.
 std::string loop_objection(const Nest& nest, const Schedule& schedule, const Target& target);
 

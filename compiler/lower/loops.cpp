@@ -1,0 +1,249 @@
+#include "compiler/lower/loops.hpp"
+
+#include <utility>
+
+#include "compiler/schedule/loop_rules.hpp"
+
+namespace tilery::core {
+namespace {
+
+constexpr int64_t kAddressBytes = 8;
+
+// Gives an indirect operand the base that its list points to.
+void resolve(Builder& builder, Cursor& cursor) {
+  const Reg base = builder.load_integer(cursor.list);
+  if (cursor.at.base != kNoReg) builder.with_register(Opcode::offset, base, cursor.at.base, base);
+  cursor.at.base = base;
+  cursor.list = {};
+}
+
+}  // namespace
+
+// One loop, emitted as runs of equal steps. `next_` is the block of the step to come.
+class LoopWalker::Walk {
+ public:
+  Walk(LoopWalker& walker, int depth, const Block& block, Body body)
+      : builder_(walker.builder_),
+        nest_(walker.nest_),
+        schedule_(walker.schedule_),
+        loop_(schedule_.loops[depth]),
+        body_(body),
+        span_(block.spans[loop_.axis]),
+        is_last_(last_loop(schedule_, loop_.axis) == depth),
+        next_(block) {
+    if (loop_.parallel && block.first_task != kNoReg) start_tasks(depth);
+    const bool one_step = span_.reg == kNoReg && span_.size <= loop_.step;
+    if (!one_step && depth < walker.tracked_depth_ && nest_.is_reduction(loop_.axis)) start_sums(walker);
+  }
+
+  void emit() {
+    if (!is_last_) {
+      emit_blocks();
+    } else if (span_.reg != kNoReg) {
+      emit_tiles_of_any_block();
+    } else {
+      for (const TileRun& run : tile_runs(nest_, schedule_, builder_.target(), loop_.axis, span_.size)) emit_run(run);
+    }
+  }
+
+ private:
+  void start_tasks(int depth) {
+    tasks_per_step_ = 1;
+    for (int inner = depth + 1; inner < static_cast<int>(schedule_.loops.size()); ++inner)
+      if (schedule_.loops[inner].parallel) tasks_per_step_ *= trip_count(nest_, schedule_, inner);
+    next_.first_task = builder_.pointer({next_.first_task});
+    next_.end_task = builder_.pointer({next_.end_task});
+  }
+
+  void start_sums(const LoopWalker& walker) {
+    counts_before_ = walker.tracks_before_;
+    counts_after_ = walker.tracks_after_;
+    if (counts_before_) next_.sums_before = materialize({next_.sums_before});
+    if (counts_after_) {
+      next_.sums_after = materialize({next_.sums_after, span_.reg == kNoReg ? span_.size : 0});
+      if (span_.reg != kNoReg) builder_.with_register(Opcode::offset, next_.sums_after, span_.reg, next_.sums_after);
+    }
+  }
+
+  // A ragged last block shares the code of the others, with its size in a register.
+  void emit_blocks() {
+    const bool counted = nest_.is_counted(loop_.axis);
+    if (span_.reg == kNoReg && span_.size <= loop_.step) return emit_run({1, span_.size});
+    const int64_t last = (span_.reg == kNoReg ? span_.size : span_.last) % loop_.step;
+    own_addresses();
+    const Reg left = materialize({span_.reg, span_.reg == kNoReg ? span_.size : 0});
+    builder_.count_down(left, loop_.step, !counted, loop_.axis, [&] {
+      if (last == 0 && !counted) return emit_step({loop_.step, loop_.step}, true);
+      emit_step({loop_.step, last, builder_.with_constant(Opcode::least, left, loop_.step)}, true);
+    });
+  }
+
+  void emit_tiles_of_any_block() {
+    const bool counted = nest_.is_counted(loop_.axis);
+    const int64_t size = loop_.step;
+    own_addresses();
+    const Reg left = materialize({span_.reg, 1 - size});
+    builder_.count_down(left, size, !counted && span_.last >= size, loop_.axis, [&] { emit_step({size, size}, true); });
+    if (const int64_t rest = span_.last % size; rest > 0)
+      builder_.when(left, Comparison::greater, 1 - size, [&] { emit_step({rest, rest}, false); });
+  }
+
+  void emit_run(TileRun run) {
+    if (run.count == 1) emit_step({run.size, run.size}, false);
+    if (run.count <= 1) return;
+    own_addresses();
+    builder_.repeat(run.count, loop_.axis, [&] { emit_step({run.size, run.size}, true); });
+  }
+
+  // In a machine loop the addresses move in their registers; elsewhere their constant offsets do.
+  void emit_step(Span span, bool in_loop) {
+    next_.spans[loop_.axis] = span;
+    if (counts_after_ && span.reg == kNoReg) builder_.advance(next_.sums_after, -span.size);
+    if (counts_after_ && span.reg != kNoReg)
+      builder_.with_register(Opcode::offset, next_.sums_after, builder_.with_constant(Opcode::scale, span.reg, -1),
+                             next_.sums_after);
+    if (tasks_per_step_ == 0) {
+      emit_body();
+    } else {
+      builder_.when(next_.end_task, Comparison::greater, 0,
+                    [&] { builder_.when(next_.first_task, Comparison::less, tasks_per_step_, [&] { emit_body(); }); });
+      builder_.advance(next_.first_task, -tasks_per_step_);
+      builder_.advance(next_.end_task, -tasks_per_step_);
+    }
+    if (counts_before_) builder_.advance(next_.sums_before, 1);
+    for_each_moving(span.size, [&](Address& address, int64_t bytes) {
+      if (in_loop) return builder_.advance(address.base, bytes);
+      address = address + bytes;
+    });
+  }
+
+  void emit_body() {
+    if (!is_last_ || loop_.axis != nest_.indirect_axis) return body_(next_);
+    const auto unresolved = next_.cursors;
+    for (Cursor& cursor : next_.cursors)
+      if (cursor.list.base != kNoReg) resolve(builder_, cursor);
+    body_(next_);
+    next_.cursors = unresolved;
+  }
+
+  template <class Visit>
+  void for_each_moving(int64_t elements, const Visit& visit) {
+    const int axis = loop_.axis;
+    for (Cursor& cursor : next_.cursors) {
+      if (cursor.layout == nullptr) continue;
+      const Layout& layout = *cursor.layout;
+      if (axis == nest_.indirect_axis && cursor.list.base != kNoReg) {
+        visit(cursor.list, wrapping_multiply(elements, kAddressBytes));
+      } else if (!layout.panel_strides.empty() && layout.panel_strides[axis] != 0) {
+        visit(cursor.at, wrapping_multiply(ceil_div(elements, schedule_.tile_count(axis)), layout.panel_strides[axis]));
+      } else if (layout.strides[axis] != 0) {
+        visit(cursor.at, wrapping_multiply(elements, layout.strides[axis]));
+      }
+    }
+  }
+
+  // Copies the registers that this loop moves, so that outer loops need not move them back.
+  void own_addresses() {
+    if (owns_addresses_) return;
+    owns_addresses_ = true;
+    for_each_moving(1, [&](Address& address, int64_t) { address = {materialize(address)}; });
+  }
+
+  Reg materialize(Address value) {
+    return value.base == kNoReg ? builder_.integer(value.offset) : builder_.pointer(value);
+  }
+
+  Builder& builder_;
+  const Nest& nest_;
+  const Schedule& schedule_;
+  const Loop& loop_;
+  Body body_;
+  Span span_;
+  bool is_last_;
+  Block next_;
+  int64_t tasks_per_step_ = 0;  // 0 in a serial loop
+  bool counts_before_ = false;
+  bool counts_after_ = false;
+  bool owns_addresses_ = false;
+};
+
+LoopWalker::LoopWalker(Builder& builder, const Nest& nest, const Schedule& schedule)
+    : builder_(builder), nest_(nest), schedule_(schedule) {
+  for (const Role role : kRoles) {
+    if (!nest.has(role)) continue;
+    layouts_[role] = {nest[role].type, nest[role].strides, {}};
+    for (int64_t& stride : layouts_[role].strides) stride = wrapping_multiply(stride, size_of(nest[role].type));
+  }
+}
+
+Block LoopWalker::unplaced() const {
+  Block block;
+  block.spans.reserve(nest_.extents.size());
+  for (const int64_t extent : nest_.extents) block.spans.push_back({extent, extent});
+  for (const Role role : kRoles)
+    if (nest_.has(role))
+      block.cursors[role] = {
+          {kNoReg, wrapping_multiply(nest_[role].offset, size_of(nest_[role].type))}, {}, &layouts_[role]};
+  return block;
+}
+
+Block LoopWalker::whole(const Frame& frame) {
+  Block block = unplaced();
+  block.first_task = frame.first_task;
+  block.end_task = frame.end_task;
+  const auto slot = [&](int64_t index) { return Address{frame.args, index * kAddressBytes}; };
+  for (const Role role : kRoles) {
+    if (!nest_.has(role)) continue;
+    const Operand& operand = nest_[role];
+    Cursor& cursor = block.cursors[role];
+    if (operand.place == Place::temporary) {
+      cursor.at = Address{frame.shared_workspace, operand.index} + cursor.at.offset;
+      continue;
+    }
+    cursor.list = operand.place == Place::address_list ? Address{builder_.load_integer(slot(operand.index))}
+                                                       : slot(operand.index);
+    if (!operand.indirect() || last_loop(schedule_, nest_.indirect_axis) == kNone) resolve(builder_, cursor);
+  }
+  if (nest_.count_argument != kNone)
+    block.spans[nest_.indirect_axis].reg = builder_.load_integer({builder_.load_integer(slot(nest_.count_argument))});
+  return block;
+}
+
+Block LoopWalker::whole(Address out, Address in) {
+  Block block = unplaced();
+  block.cursors[kOut].at = out + block.cursors[kOut].at.offset;
+  block.cursors[kA].at = in + block.cursors[kA].at.offset;
+  return block;
+}
+
+void LoopWalker::walk(int depth, const Block& block, Body body) { Walk(*this, depth, block, body).emit(); }
+
+void LoopWalker::walk(int depth, int end, const Block& block, Body body) {
+  if (depth == end) return body(block);
+  walk(depth, block, [&](const Block& inner) { walk(depth + 1, end, inner, body); });
+}
+
+void LoopWalker::track_sums(int depth, bool before, bool after) {
+  tracked_depth_ = depth;
+  tracks_before_ = before;
+  tracks_after_ = after;
+}
+
+PhaseTasks tasks_of(const Nest& nest, const Schedule& schedule, double cycles) {
+  PhaseTasks tasks = {.cycles = cycles};
+  bool outermost_of_count = true;
+  for (int depth = 0; depth < static_cast<int>(schedule.loops.size()); ++depth) {
+    const Loop& loop = schedule.loops[depth];
+    const bool counted = nest.is_counted(loop.axis) && std::exchange(outermost_of_count, false);
+    if (loop.parallel && counted) {
+      tasks.count_argument = nest.count_argument;
+      tasks.count_step = loop.step;
+      tasks.cycles *= static_cast<double>(loop.step) / static_cast<double>(nest.extents[loop.axis]);
+    } else if (loop.parallel) {
+      tasks.tasks *= trip_count(nest, schedule, depth);
+    }
+  }
+  return tasks;
+}
+
+}  // namespace tilery::core

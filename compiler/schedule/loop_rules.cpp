@@ -1,0 +1,129 @@
+#include "compiler/schedule/loop_rules.hpp"
+
+#include <algorithm>
+
+#include "ir/arithmetic.hpp"
+#include "ir/text.hpp"
+
+namespace tilery::core {
+namespace {
+
+constexpr int64_t kMostTileVariants = 12;
+constexpr int64_t kLargestTileSide = 1 << 16;
+constexpr int64_t kLargestStep = int64_t{1} << 62;
+constexpr size_t kMostPrefetches = 6;
+constexpr int kMostLoopsOfAnAxis = 4;
+
+std::string tile_objection(const Nest& nest, const Schedule& schedule) {
+  for (const TileSide& side : schedule.tile) {
+    if (schedule.side(side.axis) != &side) return text("the tile names i", side.axis, " twice");
+    if (side.axis == nest.indirect_axis) return text("i", side.axis, " walks addresses, so it cannot be in the tile");
+    if (side.count < 1 || side.count > std::min(nest.extents[side.axis], kLargestTileSide))
+      return text("the tile takes ", side.count, " steps of i", side.axis, ", whose extent is ",
+                  nest.extents[side.axis]);
+  }
+  if (schedule.vector_axis != kNone && schedule.side(schedule.vector_axis) == nullptr)
+    return text("the vector axis i", schedule.vector_axis, " is not in the tile");
+  return {};
+}
+
+std::string axis_objection(const Nest& nest, const Schedule& schedule, int axis) {
+  int64_t step = 0;
+  int loops = 0;
+  bool after_parallel = false;
+  for (const Loop& loop : schedule.loops) {
+    if (loop.axis == axis) {
+      if (loop.step < 1 || loop.step > kLargestStep) return text("i", axis, " has the step ", loop.step);
+      if (loops > 0 && (loop.step >= step || step % loop.step != 0))
+        return text("the step ", loop.step, " of i", axis, " must be smaller than, and divide, the step ", step);
+      if (loop.parallel && nest.is_reduction(axis)) return text("i", axis, " is a reduction, so it cannot be parallel");
+      if (loop.parallel && loops == 0 && nest.is_counted(axis) && after_parallel)
+        return text("i", axis, " is counted at call time, so it must be the first parallel loop");
+      step = loop.step;
+      ++loops;
+    }
+    after_parallel |= loop.parallel;
+  }
+  const int64_t count = schedule.tile_count(axis);
+  if (loops > kMostLoopsOfAnAxis) return text("i", axis, " has more than ", kMostLoopsOfAnAxis, " loops");
+  if (loops == 0 && (count != nest.extents[axis] || nest.is_counted(axis)))
+    return text("i", axis, " has no loop, and the tile does not cover it");
+  if (loops > 0 && step != count)
+    return text("the last loop of i", axis, " must step by ", count, ", as the tile does");
+  if (loops != 1 && schedule.side(axis) != nullptr && schedule.side(axis)->balanced)
+    return text("i", axis, " is balanced, so it must have one loop");
+  return {};
+}
+
+}  // namespace
+
+std::array<TileRun, 3> tile_runs(const Nest& nest, const Schedule& schedule, const Target& target, int axis,
+                                 int64_t extent) {
+  const TileSide* side = schedule.side(axis);
+  const int64_t size = side != nullptr ? side->count : 1;
+  if (side != nullptr && side->balanced) {
+    const DType type = nest.body == Body::copy ? nest[kOut].type : sum_type(nest[kOut].type);
+    const int64_t unit = axis == schedule.vector_axis ? target.lanes(type) : 1;
+    const int64_t tiles = ceil_div(extent, size);
+    const int64_t short_tiles = (tiles * size - round_up(extent, unit)) / unit;
+    if (size % unit == 0 && short_tiles > 0 && short_tiles <= tiles) {
+      const int64_t missing = round_up(extent, unit) - extent;
+      const int64_t ragged = missing > 0 ? 1 : 0;
+      return {{{tiles - short_tiles, size}, {short_tiles - ragged, size - unit}, {ragged, size - unit - missing}}};
+    }
+  }
+  return {{{extent / size, size}, {}, {extent % size > 0 ? 1 : 0, extent % size}}};
+}
+
+int last_loop(const Schedule& schedule, int axis) {
+  for (int depth = static_cast<int>(schedule.loops.size()) - 1; depth >= 0; --depth)
+    if (schedule.loops[depth].axis == axis) return depth;
+  return kNone;
+}
+
+int64_t block_size(const Nest& nest, const Schedule& schedule, int axis, int depth) {
+  for (int outer = depth - 1; outer >= 0; --outer) {
+    const Loop& loop = schedule.loops[outer];
+    if (loop.axis == axis) return nest.is_counted(axis) ? loop.step : std::min(loop.step, nest.extents[axis]);
+  }
+  return nest.extents[axis];
+}
+
+int64_t trip_count(const Nest& nest, const Schedule& schedule, int depth) {
+  const Loop& loop = schedule.loops[depth];
+  return ceil_div(block_size(nest, schedule, loop.axis, depth), loop.step);
+}
+
+int64_t tile_variants(const Nest& nest, const Schedule& schedule, const Target& target) {
+  int64_t variants = 1;
+  for (const TileSide& side : schedule.tile) {
+    const auto runs = tile_runs(nest, schedule, target, side.axis, nest.extents[side.axis]);
+    variants *= std::ranges::count_if(runs, [](const TileRun& run) { return run.count > 0; });
+    if (variants > kMostTileVariants) break;
+  }
+  return variants;
+}
+
+std::string loop_objection(const Nest& nest, const Schedule& schedule, const Target& target) {
+  const auto unknown = [&](const auto& part) { return part.axis < 0 || part.axis >= nest.rank(); };
+  if (std::ranges::any_of(schedule.loops, unknown) || std::ranges::any_of(schedule.tile, unknown) ||
+      std::ranges::any_of(schedule.prefetches, unknown))
+    return text("it names an axis that the nest, of rank ", nest.rank(), ", lacks");
+  if (std::string objection = tile_objection(nest, schedule); !objection.empty()) return objection;
+  for (int axis = 0; axis < nest.rank(); ++axis)
+    if (std::string objection = axis_objection(nest, schedule, axis); !objection.empty()) return objection;
+  if (tile_variants(nest, schedule, target) > kMostTileVariants)
+    return text("the tile's ragged ends need more than ", kMostTileVariants, " copies of its code");
+  double tasks = 1;
+  for (size_t depth = 0; depth < schedule.loops.size(); ++depth)
+    if (schedule.loops[depth].parallel)
+      tasks *= static_cast<double>(trip_count(nest, schedule, static_cast<int>(depth)));
+  if (tasks > static_cast<double>(kLargestStep)) return "it has too many tasks";
+  if (schedule.prefetches.size() > kMostPrefetches) return text("it has more than ", kMostPrefetches, " prefetches");
+  for (const Prefetch& prefetch : schedule.prefetches)
+    if (prefetch.operand > kB || !nest.has(prefetch.operand))
+      return text(name_of(prefetch.operand), " cannot be prefetched");
+  return {};
+}
+
+}  // namespace tilery::core
