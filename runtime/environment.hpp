@@ -1,0 +1,26 @@
+// What the process's surroundings say. Each is read when first needed; a bad value is refused, naming its variable.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "ir/target.hpp"
+
+namespace tilery::core {
+
+class TuningRecords;
+
+const Target& default_target();                          // TILERY_TARGET
+std::shared_ptr<const TuningRecords> default_records();  // TILERY_TUNING, or null
+int default_threads();                                   // TILERY_NUM_THREADS
+size_t default_cache_budget();                           // TILERY_CACHE_BYTES
+
+constexpr int kMaxThreads = 1024;
+
+// The cores in the affinity mask, or fewer if a cgroup's quota says so.
+int usable_cores();
+
+// 0 becomes usable_cores(). Refuses a count below 0 or above kMaxThreads.
+int thread_count(int requested);
+
+}  // namespace tilery::core
