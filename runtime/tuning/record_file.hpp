@@ -8,7 +8,7 @@
 
 namespace tilery::core {
 
-// Makes the file if need be. Refuses one that holds something else than records, or that cannot be written.
+// Loads the file, after making it if need be. Fails now if it could not be appended to later.
 TuningRecords open_records(const std::string& path, Warn warn);
 
 // On failure the file is as it was.

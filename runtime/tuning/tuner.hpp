@@ -26,7 +26,7 @@ TuneResult tune(std::string_view spec, const Target& target, const TuneSettings&
 
 // Appends the result to the file of records at `path`, which is made if need be. A spec that has a usable record
 // there is not tuned again.
-TuneResult tune_into(const std::string& path, std::string_view spec, const Target& target,
-                     const TuneSettings& settings, Warn warn);
+TuneResult tune_into(const std::string& path, std::string_view spec, const Target& target, const TuneSettings& settings,
+                     Warn warn);
 
 }  // namespace tilery::core

@@ -1,0 +1,159 @@
+#include "cli/npy.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+#include <optional>
+#include <utility>
+
+#include "ir/arithmetic.hpp"
+#include "ir/error.hpp"
+
+namespace tilery::cli {
+namespace {
+
+using core::DType;
+using core::refuse;
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+// In the order of DType.
+constexpr std::array<std::string_view, core::kDTypeCount> kTypeCodes = {"f8", "f4", "f2", "V2", "i1", "u1", "i2", "u2",
+                                                                        "i4", "u4", "i8", "u8", "b1", "c8", "c16"};
+
+// Reads the header, which is a Python dictionary literal.
+class LiteralReader {
+ public:
+  explicit LiteralReader(std::string_view literal) : rest_(literal) {}
+
+  bool take(std::string_view token) {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+  void expect(std::string_view token) {
+    if (!take(token)) refuse("its header is damaged: expected ", token);
+  }
+  std::string_view string() {
+    const std::string_view quote = take("\"") ? "\"" : "'";
+    if (quote == "'") expect(quote);
+    const std::string_view value = rest_.substr(0, rest_.find(quote));
+    rest_.remove_prefix(value.size());
+    expect(quote);
+    return value;
+  }
+  bool boolean() {
+    if (take("True")) return true;
+    expect("False");
+    return false;
+  }
+  std::vector<int64_t> tuple() {
+    std::vector<int64_t> values;
+    expect("(");
+    for (; !take(")"); take(",")) {
+      const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), values.emplace_back());
+      if (error != std::errc() || values.back() < 0)
+        refuse("its header is damaged: the shape is not a list of extents");
+      rest_.remove_prefix(end - rest_.data());
+      take("L");  // Python 2's long integers
+    }
+    return values;
+  }
+
+ private:
+  std::string_view rest_;
+};
+
+DType parse_type(std::string_view description) {
+  const std::string_view code = description.substr(description.find_first_of("<>|=") == 0 ? 1 : 0);
+  const auto* found = std::ranges::find(kTypeCodes, code);
+  if (found == kTypeCodes.end()) refuse("its dtype '", description.substr(0, 16), "' is none that a spec can have");
+  return static_cast<DType>(found - kTypeCodes.begin());
+}
+
+// Returns whether the data is big-endian.
+bool parse_header(std::string_view literal, NpyArray& array) {
+  LiteralReader reader(literal);
+  std::optional<std::string_view> description;
+  std::optional<bool> fortran_order;
+  std::optional<std::vector<int64_t>> shape;
+  reader.expect("{");
+  for (; !reader.take("}"); reader.take(",")) {
+    const std::string_view key = reader.string();
+    reader.expect(":");
+    if (key == "descr") {
+      if (reader.take("[")) refuse("it holds a structured array, not numbers");
+      description = reader.string();
+    } else if (key == "fortran_order") {
+      fortran_order = reader.boolean();
+    } else if (key == "shape") {
+      shape = reader.tuple();
+    } else {
+      refuse("its header is damaged: it has an unknown key");
+    }
+  }
+  if (!description || !fortran_order || !shape) refuse("its header is damaged: it lacks descr, fortran_order or shape");
+  array.type = parse_type(*description);
+  array.fortran_order = *fortran_order;
+  array.shape = *shape;
+  return description->starts_with('>');
+}
+
+size_t data_bytes(const NpyArray& array) {
+  if (std::ranges::count(array.shape, 0) > 0) return 0;
+  int64_t bytes = size_of(array.type);
+  for (const int64_t extent : array.shape)
+    if (__builtin_mul_overflow(bytes, extent, &bytes)) refuse("its header is damaged: the shape is too large");
+  return bytes;
+}
+
+void swap_byte_order(NpyArray& array) {
+  const bool is_complex = array.type == DType::c64 || array.type == DType::c128;
+  const int width = size_of(array.type) / (is_complex ? 2 : 1);
+  for (auto number = array.data.begin(); number != array.data.end(); number += width)
+    std::reverse(number, number + width);
+}
+
+}  // namespace
+
+NpyArray parse_npy(std::string content) {
+  if (content.empty()) refuse("it is empty");
+  if (content.starts_with("PK")) refuse("it is a zip archive such as .npz; save each array with numpy.save");
+  if (!kMagic.starts_with(content.substr(0, kMagic.size()))) refuse("it is not a .npy file");
+  const auto header_byte = [&](size_t place) -> size_t {
+    if (place >= content.size()) refuse("it is truncated: it ends within its header");
+    return static_cast<uint8_t>(content[place]);
+  };
+  const size_t version = header_byte(kMagic.size());
+  if (version < 1 || version > 3) refuse("its format version is ", version, ", not 1, 2 or 3");
+  size_t header_start = kMagic.size() + 2;
+  size_t header_size = 0;
+  for (int byte = 0; byte < (version == 1 ? 2 : 4); ++byte) header_size |= header_byte(header_start++) << (8 * byte);
+  header_byte(header_start + header_size - 1);
+
+  NpyArray array;
+  const bool big_endian = parse_header(std::string_view(content).substr(header_start, header_size), array);
+  array.data = std::move(content.erase(0, header_start + header_size));
+  const size_t needed = data_bytes(array);
+  if (array.data.size() != needed)
+    refuse(array.data.size() < needed ? "it is truncated" : "it holds more than one array", ": it has ",
+           array.data.size(), " bytes of data, and ", name_of(array.type), '[', core::joined(array.shape), "] takes ",
+           needed);
+  if (big_endian) swap_byte_order(array);
+  return array;
+}
+
+std::string npy_header(DType type, std::span<const int64_t> shape) {
+  const std::string_view code = kTypeCodes[static_cast<int>(type == DType::bf16 ? DType::u16 : type)];
+  std::string literal = core::text("{'descr': '", size_of(type) == 1 ? '|' : '<', code, "', 'fortran_order': False, ",
+                                   "'shape': (", core::joined(shape, ", "), shape.size() == 1 ? "," : "", "), }");
+  constexpr int64_t kPreamble = 10;
+  const int64_t size = core::round_up(kPreamble + std::ssize(literal) + 1, 64) - kPreamble;
+  literal.resize(size - 1, ' ');
+  return core::text(kMagic, '\1', '\0', static_cast<char>(size & 255), static_cast<char>(size >> 8), literal, '\n');
+}
+
+}  // namespace tilery::cli

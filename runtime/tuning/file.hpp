@@ -1,0 +1,48 @@
+// Whole-file reads and writes that fail with the path and the system's reason, as Fault::io.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "ir/function_ref.hpp"
+
+namespace tilery::core {
+
+class File {
+ public:
+  // `flags` are those of open(2).
+  File(std::string path, int flags);
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  // Takes flock(2)'s lock on the file that the path names by then: its last holder may have replaced it.
+  void lock(int kind);
+  // A device other than a terminal counts as empty, since some never end.
+  std::string read_all() const;
+  // Starts a new line if the last was cut off. On failure the file is as it was.
+  void append_line(std::string_view line) const;
+  void write(std::string_view bytes) const;
+  void sync() const;
+
+ private:
+  friend void replace_file(const std::string& path, std::initializer_list<std::string_view> parts);
+  void open();
+  [[noreturn]] void fail(const char* verb) const;
+
+  std::string path_;
+  int flags_;
+  int descriptor_ = -1;
+};
+
+std::string read_file(const std::string& path);
+
+// Readers see the old file or the whole new one, and a failure leaves the old one.
+void replace_file(const std::string& path, std::initializer_list<std::string_view> parts);
+
+// Visits the lines that are not blank, numbered from 1, without a byte-order mark or space at either end.
+void for_each_line(std::string_view content, FunctionRef<void(int64_t, std::string_view)> visit);
+
+}  // namespace tilery::core
