@@ -12,7 +12,7 @@
 namespace tilery::core {
 
 // `transpose` is another name for `permute`.
-enum class Op : uint8_t {
+enum class Operation : uint8_t {
   matmul,
   batched_gemm,
   batched_gemm_grad,
@@ -58,7 +58,7 @@ struct SummedAxes {
 };
 
 struct Problem {
-  Op op = Op::matmul;
+  Operation op = Operation::matmul;
   std::string equation;
   std::vector<Input> inputs;
 
