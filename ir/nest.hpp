@@ -50,6 +50,10 @@ enum class Body : uint8_t {
 
 enum class Activation : uint8_t { none, relu, relu6, gelu, silu };
 
+constexpr std::string_view name_of(Activation activation) {
+  return std::array<std::string_view, 5>{"none", "relu", "relu6", "gelu", "silu"}[static_cast<int>(activation)];
+}
+
 struct Nest {
   Body body = Body::copy;
   std::vector<int64_t> extents;  // all positive: a nest that would write nothing is left out of the program
@@ -90,9 +94,10 @@ struct Program {
   bool operator==(const Program&) const = default;
 };
 
-// Drops axes of extent 1 (never a counted one), makes the output's strides positive, and merges axes that are
-// contiguous in every operand. Order: the indirect axis, then output axes by falling output stride, then reductions by
-// falling stride in a (in b where those tie).
+// Drops axes of extent 1 (never one that is counted or walks an address list), and merges axes that are contiguous in
+// every operand. But for the indirect axis, the output's strides become positive, and so do a's along reductions.
+// Order: the indirect axis, then output axes by falling output stride, then reductions by falling stride in a (in b
+// where those tie).
 Nest canonicalize(Nest nest);
 Program canonicalize(Program program);
 
