@@ -12,6 +12,9 @@ namespace tilery::core {
 
 Schedule choose_copy_schedule(const Phase& phase, const Target& target);
 
+// A serial schedule with compact code and no workspace, for a copy whose output stays in the caches.
+Schedule choose_cached_copy(const Nest& nest, const Target& target);
+
 // All valid, the chosen one first.
 std::vector<Schedule> copy_candidates(const Phase& phase, const Target& target);
 

@@ -1,0 +1,52 @@
+#include "compiler/lower/convert.hpp"
+
+namespace tilery::core {
+namespace {
+
+// Rounds f64 lanes to odd at 14 bits: enough that rounding again to 11 or 8 gives what rounding once would, and few
+// enough that f32 holds them exactly wherever a bf16 subnormal could depend on it.
+Reg round_to_odd(Builder& builder, Reg value, int count) {
+  constexpr uint64_t kDropped = (uint64_t{1} << (53 - 14)) - 1;
+  const Lanes bits{DType::u64, count};
+  const Reg dropped = builder.constant_bits(bits, kDropped);
+  const Reg sticky = builder.binary(Opcode::add, bits, builder.binary(Opcode::bit_and, bits, value, dropped), dropped);
+  const Reg odd = builder.binary(Opcode::bit_or, bits, value, sticky);
+  return builder.binary(Opcode::bit_and, bits, odd, builder.constant_bits(bits, ~kDropped));
+}
+
+Reg narrow_to_bf16(Builder& builder, Reg value, int count) {
+  const Lanes bits{DType::u32, count};
+  const Reg odd = builder.shift(Opcode::shift_right, bits, builder.shift(Opcode::shift_left, bits, value, 15), 31);
+  const Reg half = builder.binary(Opcode::add, bits, odd, builder.constant_bits(bits, 0x7fff));
+  const Reg rounded = builder.binary(Opcode::add, bits, value, half);
+  // Rounding may carry a NaN into infinity or zero; all ones is a NaN again.
+  const Reg nan = builder.compare({DType::f32, count}, value, Comparison::not_equal, value);
+  const Reg high = builder.shift(Opcode::shift_right, bits, builder.binary(Opcode::bit_or, bits, rounded, nan), 16);
+  return builder.convert_once({DType::u16, count}, DType::u32, high);
+}
+
+Reg to_f32(Builder& builder, Reg value, DType from, int count) {
+  if (from == DType::f32) return value;
+  if (from != DType::bf16) return builder.convert_once({DType::f32, count}, from, value);
+  const Lanes bits{DType::u32, count};
+  return builder.shift(Opcode::shift_left, bits, builder.convert_once(bits, DType::u16, value), 16);
+}
+
+bool rounds_twice(DType from, DType to) { return from == DType::f64 && size_of(to) == 2; }
+
+}  // namespace
+
+Reg convert(Builder& builder, Reg value, DType from, Lanes to) {
+  if (from == to.type) return value;
+  if (rounds_twice(from, to.type)) value = round_to_odd(builder, value, to.count);
+  value = to_f32(builder, value, from, to.count);
+  if (to.type == DType::f32) return value;
+  if (to.type == DType::bf16) return narrow_to_bf16(builder, value, to.count);
+  return builder.convert_once(to, DType::f32, value);
+}
+
+int convert_temporaries(DType from, DType to) {
+  return from != to && (rounds_twice(from, to) || to == DType::bf16) ? 2 : 0;
+}
+
+}  // namespace tilery::core
