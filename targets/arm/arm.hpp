@@ -11,7 +11,7 @@ namespace tilery::core::arm {
 
 bool host_has_neon();
 
-// With the host's CPU and caches on an Arm host, and a Neoverse N1's otherwise.
+// With the host's CPU and caches on an Arm host, and a typical server's otherwise.
 Target describe();
 
 // The text that `emit` hands to LLVM. Needs no LLVM itself.
