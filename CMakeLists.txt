@@ -3,6 +3,7 @@ project(tilery VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TILERY_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(TILERY_WERROR "Treat warnings as errors" OFF)
+set(TILERY_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -20,6 +21,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # The interpreters must round exactly as written, so the host compiler may not fuse their arithmetic.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
                     $<$<BOOL:${TILERY_WERROR}>:-Werror>)
+if(TILERY_SANITIZE)
+  add_compile_options(-fsanitize=${TILERY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1)
+  add_link_options(-fsanitize=${TILERY_SANITIZE})
+endif()
 
 # A static library of every source file below a folder.
 function(tilery_layer folder)

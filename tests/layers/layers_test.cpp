@@ -1,0 +1,87 @@
+// Which folder may include which.
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace {
+
+namespace fs = std::filesystem;
+
+// The longest prefix of a file's path gives all that it may include from the project.
+const std::map<std::string, std::vector<std::string>> kAllowed = {
+    {"include/", {"tilery/"}},
+    {"ir/", {"ir/"}},
+    {"compiler/", {"ir/", "compiler/compiler.hpp", "compiler/lower/", "compiler/schedule/"}},
+    {"compiler/frontend/", {"ir/", "compiler/frontend/"}},
+    {"targets/", {"ir/", "targets/"}},
+    {"targets/arm/", {"ir/", "targets/arm/", "targets/llvm/loader.hpp"}},
+    {"targets/x86/", {"ir/", "targets/x86/"}},
+    {"runtime/", {"ir/", "compiler/", "targets/", "runtime/", "include/", "tilery/"}},
+    {"examples/", {"tilery/", "examples/"}},
+};
+
+// Headers from outside that belong to one folder, or that only the front end and its callers may see.
+bool is_confined(const std::string& file, const std::string& header) {
+  if (header.starts_with("llvm")) return !file.starts_with("targets/llvm/module/");
+  if (header.starts_with("xbyak")) return !file.starts_with("targets/x86/");
+  const bool below_front_end =
+      file.starts_with("targets/") || (file.starts_with("compiler/") && !file.starts_with("compiler/frontend/"));
+  return below_front_end && header == "ir/problem.hpp";
+}
+
+bool may_include(const std::string& file, const std::string& header) {
+  if (is_confined(file, header) || header.find("..") != header.npos) return false;
+  const bool is_ours = header.starts_with("tilery/") || fs::exists(fs::path(TILERY_SOURCE_DIR) / header);
+  const auto rule = std::find_if(kAllowed.rbegin(), kAllowed.rend(),
+                                 [&](const auto& entry) { return file.starts_with(entry.first); });
+  return !is_ours ||
+         std::ranges::any_of(rule->second, [&](const std::string& prefix) { return header.starts_with(prefix); });
+}
+
+// Empty for any other line.
+std::string included_by(std::string line) {
+  std::erase_if(line, [](char c) { return c == ' ' || c == '\t'; });
+  const std::string directive = "#include";
+  if (!line.starts_with(directive)) return "";
+  const size_t begin = directive.size() + 1;
+  return line.substr(begin, line.find_first_of("\">", begin) - begin);
+}
+
+TEST_CASE("the rules refuse what they should") {
+  CHECK(included_by(" # include <a/b.h>  // c") == "a/b.h");
+  CHECK(may_include("compiler/lower/a.cpp", "ir/nest.hpp"));
+  CHECK(may_include("ir/a.cpp", "vector"));
+  CHECK_FALSE(may_include("ir/a.cpp", "compiler/compiler.hpp"));
+  CHECK_FALSE(may_include("ir/a.cpp", "../compiler/compiler.hpp"));
+  CHECK_FALSE(may_include("compiler/a.cpp", "targets/targets.hpp"));
+  CHECK_FALSE(may_include("compiler/lower/a.cpp", "compiler/frontend/frontend.hpp"));
+  CHECK_FALSE(may_include("compiler/lower/a.cpp", "ir/problem.hpp"));
+  CHECK_FALSE(may_include("targets/a.cpp", "compiler/compiler.hpp"));
+  CHECK_FALSE(may_include("targets/arm/a.cpp", "llvm-c/Core.h"));
+  CHECK_FALSE(may_include("include/tilery/a.h", "ir/dtype.hpp"));
+}
+
+TEST_CASE("each folder includes only what it may") {
+  const fs::path root = TILERY_SOURCE_DIR;
+  int includes = 0;
+  for (const char* folder : {"include", "ir", "compiler", "targets", "runtime", "examples"}) {
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root / folder)) {
+      const std::string file = entry.path().lexically_relative(root);
+      std::ifstream source(entry.path());
+      for (std::string line; entry.is_regular_file() && std::getline(source, line);) {
+        const std::string header = included_by(line);
+        if (header.empty()) continue;
+        ++includes;
+        CHECK_MESSAGE(may_include(file, header), file, " includes ", header);
+      }
+    }
+  }
+  CHECK(includes > 100);
+}
+
+}  // namespace
