@@ -16,17 +16,11 @@ std::string phi(const Value& one, const std::string& one_block, const Value& oth
 LlvmFunction::LlvmFunction(const VectorProgram& program)
     : ops_(program.ops),
       closer_(ops_.size()),
-      first_mention_(program.register_count, ops_.size()),
-      last_mention_(program.register_count),
+      ranges_(live_ranges(program)),
       values_(program.register_count) {
   std::vector<size_t> open;
   for (size_t i = 0; i < ops_.size(); ++i) {
     const Op& op = ops_[i];
-    for (const Reg reg : {op.dst, op.a, op.b, op.c}) {
-      if (reg == kNoReg) continue;
-      first_mention_[reg] = std::min(first_mention_[reg], i);
-      last_mention_[reg] = i;
-    }
     if (op.code == Opcode::end_loop || op.code == Opcode::else_ || op.code == Opcode::end_if) {
       closer_[open.back()] = i;
       open.pop_back();
@@ -37,7 +31,7 @@ LlvmFunction::LlvmFunction(const VectorProgram& program)
 
 std::string LlvmFunction::write(FunctionRef<void(const Op&)> translate) {
   start_block("entry");
-  write_ops(0, ops_.size(), 0, translate);
+  write_ops(0, ops_.size(), translate);
   statement("ret void");
   return std::move(body_);
 }
@@ -52,42 +46,44 @@ void LlvmFunction::start_block(const std::string& label) {
   body_ += label + ":\n";
 }
 
-void LlvmFunction::write_ops(size_t begin, size_t end, size_t loop_begin, FunctionRef<void(const Op&)> translate) {
+void LlvmFunction::write_ops(size_t begin, size_t end, FunctionRef<void(const Op&)> translate) {
   for (size_t i = begin; i < end; ++i) {
-    if (ops_[i].code == Opcode::loop)
-      write_loop(i, loop_begin, translate);
-    else if (ops_[i].code == Opcode::if_)
-      write_if(i, loop_begin, translate);
-    else
+    if (ops_[i].code == Opcode::loop) {
+      write_loop(i, translate);
+    } else if (ops_[i].code == Opcode::if_) {
+      write_if(i, translate);
+    } else {
       translate(ops_[i]);
+    }
     while (closer_[i] != 0) i = closer_[i];
   }
 }
 
-void LlvmFunction::write_loop(size_t begin, size_t outer_begin, FunctionRef<void(const Op&)> translate) {
+void LlvmFunction::write_loop(size_t begin, FunctionRef<void(const Op&)> translate) {
   const Op& loop = ops_[begin];
   const size_t end = closer_[begin];
   const std::string body = text("loop", begin);
   const std::string after = body + ".end";
   const bool may_skip = loop.lanes == 0;
   const std::vector<Reg> carried = assigned(begin, end, [&](Reg reg) { return !values_[reg].type.empty(); });
-  const std::vector<Reg> kept = may_skip ? results(begin, end, outer_begin) : std::vector<Reg>();
+  const std::vector<Reg> kept = may_skip ? results(begin, end) : std::vector<Reg>();
   const auto branch = [&](const Value& counter) {
     statement("br ", instruction("i1", "icmp sgt ", counter, ", 0"), ", label %", body, ", label %", after);
   };
 
   const Edge entry = leave(carried);
   const Edge skip = leave(kept);
-  if (may_skip)
+  if (may_skip) {
     branch(values_[loop.a]);
-  else
+  } else {
     statement("br label %", body);
+  }
   start_block(body);
   const size_t head = body_.size();
   for (const Reg reg : carried) values_[reg] = fresh(values_[reg].type);
   const Edge top = leave(carried);
 
-  write_ops(begin + 1, end, begin, translate);
+  write_ops(begin + 1, end, translate);
   const Value counter = values_[loop.a] = instruction("i64", "sub ", values_[loop.a], ", ", loop.imm);
   Edge back = leave(carried, &entry);
   const Edge exit = leave(kept, &skip);
@@ -103,13 +99,13 @@ void LlvmFunction::write_loop(size_t begin, size_t outer_begin, FunctionRef<void
   join(kept, skip, exit);
 }
 
-void LlvmFunction::write_if(size_t begin, size_t loop_begin, FunctionRef<void(const Op&)> translate) {
+void LlvmFunction::write_if(size_t begin, FunctionRef<void(const Op&)> translate) {
   constexpr std::array<const char*, 4> kPredicates = {"eq", "ne", "slt", "sgt"};
   const Op& test = ops_[begin];
   const size_t middle = closer_[begin];
   const size_t end = std::max(middle, closer_[middle]);
   const std::string label = text("if", begin);
-  const std::vector<Reg> kept = results(begin, end, loop_begin);
+  const std::vector<Reg> kept = results(begin, end);
   const Edge entry = leave(kept);
 
   const Value holds = instruction("i1", "icmp ", kPredicates.at(test.lane), ' ', values_[test.a], ", ", test.imm);
@@ -118,13 +114,13 @@ void LlvmFunction::write_if(size_t begin, size_t loop_begin, FunctionRef<void(co
   const std::vector<Reg> changed = assigned(begin, middle, [](Reg) { return true; });
   const Edge before = leave(changed);
   start_block(label);
-  write_ops(begin + 1, middle, loop_begin, translate);
+  write_ops(begin + 1, middle, translate);
   const Edge first = leave(kept, &entry);
   statement("br label %", label, ".end");
 
   for (size_t i = 0; i < changed.size(); ++i) values_[changed[i]] = before.values[i];
   start_block(label + ".else");
-  write_ops(middle + 1, end, loop_begin, translate);
+  write_ops(middle + 1, end, translate);
   const Edge second = leave(kept, &first);
   statement("br label %", label, ".end");
   start_block(label + ".end");
@@ -143,8 +139,8 @@ std::vector<Reg> LlvmFunction::assigned(size_t begin, size_t end, FunctionRef<bo
 }
 
 // What the ops assign that later ones may read, also in the next round of the loop around them.
-std::vector<Reg> LlvmFunction::results(size_t begin, size_t end, size_t loop_begin) const {
-  return assigned(begin, end, [&](Reg reg) { return last_mention_[reg] > end || first_mention_[reg] < loop_begin; });
+std::vector<Reg> LlvmFunction::results(size_t begin, size_t end) const {
+  return assigned(begin, end, [&](Reg reg) { return ranges_[reg].last > static_cast<int>(end); });
 }
 
 // Edges that will meet must agree in their types.

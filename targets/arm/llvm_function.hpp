@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ir/function_ref.hpp"
+#include "ir/liveness.hpp"
 #include "ir/text.hpp"
 #include "ir/vector_ir.hpp"
 
@@ -54,18 +55,17 @@ class LlvmFunction {
 
   Value fresh(std::string_view type) { return {type, text("%v", value_count_++)}; }
   void start_block(const std::string& label);
-  void write_ops(size_t begin, size_t end, size_t loop_begin, FunctionRef<void(const Op&)> translate);
-  void write_loop(size_t begin, size_t outer_begin, FunctionRef<void(const Op&)> translate);
-  void write_if(size_t begin, size_t loop_begin, FunctionRef<void(const Op&)> translate);
+  void write_ops(size_t begin, size_t end, FunctionRef<void(const Op&)> translate);
+  void write_loop(size_t begin, FunctionRef<void(const Op&)> translate);
+  void write_if(size_t begin, FunctionRef<void(const Op&)> translate);
   std::vector<Reg> assigned(size_t begin, size_t end, FunctionRef<bool(Reg)> wanted) const;
-  std::vector<Reg> results(size_t begin, size_t end, size_t loop_begin) const;
+  std::vector<Reg> results(size_t begin, size_t end) const;
   Edge leave(const std::vector<Reg>& regs, const Edge* like = nullptr);
   void join(const std::vector<Reg>& regs, const Edge& one, const Edge& other);
 
   const std::vector<Op>& ops_;
   std::vector<size_t> closer_;  // for a loop, if or else: the op that ends its part
-  std::vector<size_t> first_mention_;
-  std::vector<size_t> last_mention_;
+  std::vector<LiveRange> ranges_;
   std::vector<Value> values_;  // without a type until assigned
   std::string body_;
   std::string block_;
