@@ -20,7 +20,7 @@ class CodeBlock {
 
  private:
   size_t bytes_;
-  uint8_t* address_;
+  uint8_t* address_ = nullptr;
 };
 
 }  // namespace tilery::core

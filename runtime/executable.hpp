@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -26,13 +27,18 @@ struct Context {
 class Executable {
  public:
   // Throws Fault::unavailable if the host cannot run the target, which must outlive this.
-  Executable(VectorProgram program, const Target& target);
+  Executable(const VectorProgram& program, const Target& target);
 
   // Checks nothing of the arguments.
-  void run(void* const* args, const Context& context) const;
+  void run(void* const* args, const Context& context) const {
+    if (function_ != nullptr && shared_bytes_ + private_bytes_ == 0 && (context.threads == 1 || !divides()))
+      function_(args, nullptr);
+    else
+      run_in_workspace(args, context);
+  }
 
   tilery_function function() const { return function_; }  // null for the interpreter
-  size_t workspace_bytes(int threads = 1) const;
+  size_t workspace_bytes(int threads = 1) const { return shared_bytes_ + private_bytes_ * static_cast<size_t>(std::min(threads, most_threads_)); }
   size_t code_bytes() const { return code_bytes_; }
   size_t resident_bytes() const;
 
@@ -40,8 +46,11 @@ class Executable {
   bool divides() const { return most_threads_ > 1; }
 
  private:
-  void run_alone(void* const* args, std::byte* workspace) const;
+  struct Job;
+
+  void run_in_workspace(void* const* args, const Context& context) const;
   void run_phases(void* const* args, std::byte* workspace, const Context& context) const;
+  void run_divided(void* const* args, std::byte* workspace, const Context& context) const;
   void run_tasks(void* const* args, void* shared, void* own, int64_t phase, int64_t first, int64_t end) const;
 
   tilery_function function_ = nullptr;

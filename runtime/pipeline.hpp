@@ -31,7 +31,7 @@ struct Stages {
   VectorProgram vector;
 };
 
-// For any target. To run the result: `Executable(std::move(stages.vector), target).run(args, {.threads = n})`.
+// For any target. To run the result: `Executable(stages.vector, target).run(args, {.threads = n})`.
 Stages compile(const Problem& problem, const Options& options);
 
 std::string dump(const Problem& problem, const Options& options, tilery_stage stage);

@@ -26,4 +26,7 @@ class Pages {
   size_t bytes_ = 0;
 };
 
+// The calling thread's workspace, grown to at least `bytes`. It is freed when the thread ends.
+Pages& thread_workspace(size_t bytes);
+
 }  // namespace tilery::core

@@ -1,0 +1,205 @@
+#include "runtime/thread_pool.hpp"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <mutex>
+#include <new>
+#include <utility>
+
+#include "runtime/environment.hpp"
+#include "runtime/futex.hpp"
+#include "runtime/lasting.hpp"
+
+namespace tilery::core {
+namespace {
+
+using std::chrono::microseconds;
+constexpr microseconds kIdleSpin{150};
+// A caller that slept would add a wake-up to the run, and find its workers asleep at the next.
+constexpr microseconds kJoinSpin{2000};
+// After this a spinning thread lets others have its core, in case the one it waits for is among them.
+constexpr microseconds kYieldAfter{20};
+
+void relax() {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#else
+  asm volatile("isb");
+#endif
+}
+
+template <class Condition>
+bool spin_until(microseconds limit, Condition holds) {
+  constexpr int kLooksPerClockReading = 32;
+  if (holds()) return true;
+  const auto start = std::chrono::steady_clock::now();
+  while (true) {
+    for (int look = 0; look < kLooksPerClockReading; ++look) {
+      relax();
+      if (holds()) return true;
+    }
+    const auto spent = std::chrono::steady_clock::now() - start;
+    if (spent > limit) return false;
+    if (spent > kYieldAfter) sched_yield();
+  }
+}
+
+// Linux often wakes a thread on its waker's core, above all in virtual machines, and takes milliseconds to part them.
+void leave_core(int core) {
+  cpu_set_t allowed;
+  if (core < 0 || sched_getcpu() != core || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+}  // namespace
+
+// One thread and its mailbox. It never ends: the library is never unloaded, and exit does not wait for it.
+class alignas(128) Worker {
+ public:
+  // Null if the system has no thread to give. It starts borrowed.
+  static Worker* start() {
+    auto* worker = new (std::nothrow) Worker;
+    if (worker == nullptr) return nullptr;
+    // The host's signals are for its own threads; faults cannot be sent elsewhere.
+    sigset_t blocked;
+    sigset_t before;
+    sigfillset(&blocked);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    pthread_t thread = 0;
+    const int failure = pthread_create(&thread, nullptr, serve, worker);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    if (failure != 0) {
+      delete worker;
+      return nullptr;
+    }
+    pthread_setname_np(thread, "tilery");
+    pthread_detach(thread);
+    return worker;
+  }
+
+  bool borrow() { return !borrowed_.exchange(true, std::memory_order_acquire); }
+  void give_back() { borrowed_.store(false, std::memory_order_release); }
+
+  void post(tilery_task task, void* data, size_t index) {
+    task_ = task;
+    data_ = data;
+    index_ = index;
+    callers_core_.store(sched_getcpu(), std::memory_order_relaxed);
+    if (state_.exchange(kPosted) == kAsleep) wake_all(state_);
+  }
+
+  void take_over_unless_begun() {
+    if (state_ == kPosted && change(kPosted, kIdle)) task_(data_, index_);
+  }
+
+  void join() {
+    if (spin_until(kJoinSpin, [&] { return state_ != kBusy; }) || !change(kBusy, kAwaited)) return;
+    while (state_ == kAwaited) sleep_while(state_, kAwaited);
+  }
+
+ private:
+  enum State : uint32_t { kIdle, kAsleep, kPosted, kBusy, kAwaited };
+
+  bool change(uint32_t from, State to) { return state_.compare_exchange_strong(from, to); }
+
+  [[noreturn]] static void* serve(void* self) {
+    while (true) static_cast<Worker*>(self)->serve_once();
+  }
+
+  void serve_once() {
+    leave_core(callers_core_.load(std::memory_order_relaxed));
+    if (!spin_until(kIdleSpin, [&] { return state_ == kPosted; })) {
+      change(kIdle, kAsleep);
+      while (state_ == kAsleep) sleep_while(state_, kAsleep);
+    } else if (change(kPosted, kBusy)) {
+      task_(data_, index_);
+      if (state_.exchange(kIdle) == kAwaited) wake_all(state_);
+    }
+  }
+
+  std::atomic<uint32_t> state_ = kIdle;
+  std::atomic<int> callers_core_ = sched_getcpu();
+  tilery_task task_ = nullptr;
+  void* data_ = nullptr;
+  size_t index_ = 0;
+
+  // Only callers touch the rest, so it stays out of the line that the worker watches.
+  alignas(64) std::atomic<bool> borrowed_ = true;
+  Worker* teammate_ = nullptr;
+  friend class Team;
+};
+
+namespace {
+
+struct Pool {
+  std::mutex growing;
+  std::array<Worker*, kMaxThreads - 1> workers{};
+  std::atomic<int> size = 0;
+};
+constinit Pool pool;
+
+// Their threads do not exist in the child.
+void forget_workers() {
+  for (int place = 0; place < pool.size; ++place) delete pool.workers[place];
+  pool.size = 0;
+}
+
+// A new, borrowed worker for a team of `threads`, or null. Teams that run at once get more workers than one of them
+// needs only while there are cores for them.
+Worker* grow_pool(int threads) try {
+  const int limit = std::max(threads, lasting([] { return usable_cores(); })) - 1;
+  if (pool.size >= limit) return nullptr;
+  const NoFork no_fork;
+  const std::lock_guard lock(pool.growing);
+  if (pool.size >= limit) return nullptr;
+  lasting([] { return pthread_atfork(nullptr, nullptr, forget_workers); });
+  Worker* worker = Worker::start();
+  if (worker == nullptr) return nullptr;
+  pool.workers[pool.size] = worker;
+  ++pool.size;
+  return worker;
+} catch (const std::bad_alloc&) {
+  return nullptr;
+}
+
+}  // namespace
+
+Team::Team(int threads) {
+  Worker** last = &first_;
+  const auto add = [&](Worker* worker) {
+    *last = worker;
+    last = &worker->teammate_;
+    ++size_;
+  };
+  for (int place = 0; place < pool.size && size_ < threads; ++place)
+    if (Worker* worker = pool.workers[place]; worker->borrow()) add(worker);
+  while (size_ < threads) {
+    Worker* worker = grow_pool(threads);
+    if (worker == nullptr) break;
+    add(worker);
+  }
+  *last = nullptr;
+}
+
+Team::~Team() {
+  while (first_ != nullptr) std::exchange(first_, first_->teammate_)->give_back();
+}
+
+void Team::run(tilery_task task, void* data, size_t count) const {
+  Worker* end = first_;
+  for (size_t index = 1; index < count; ++index, end = end->teammate_) end->post(task, data, index);
+  task(data, 0);
+  for (Worker* worker = first_; worker != end; worker = worker->teammate_) worker->take_over_unless_begun();
+  for (Worker* worker = first_; worker != end; worker = worker->teammate_) worker->join();
+}
+
+}  // namespace tilery::core
