@@ -3,6 +3,9 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
 
 #include "ir/target.hpp"
 
@@ -14,11 +17,16 @@ const Target& default_target();                          // TILERY_TARGET
 std::shared_ptr<const TuningRecords> default_records();  // TILERY_TUNING, or null
 int default_threads();                                   // TILERY_NUM_THREADS
 size_t default_cache_budget();                           // TILERY_CACHE_BYTES
+const std::string& log_path();                           // TILERY_LOG: absolute, `-`, or empty
+bool wants_perf_map();                                   // TILERY_PERF_MAP
 
 constexpr int kMaxThreads = 1024;
 
 // The cores in the affinity mask, or fewer if a cgroup's quota says so.
 int usable_cores();
+
+// The tightest quota of a process's cgroups, version 1 or 2, in whole cores. `membership` is its /proc/PID/cgroup.
+std::optional<int> cgroup_cores(std::string_view membership, const std::string& mount);
 
 // 0 becomes usable_cores(). Refuses a count below 0 or above kMaxThreads.
 int thread_count(int requested);

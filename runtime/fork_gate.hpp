@@ -12,4 +12,13 @@ class NoFork {
   NoFork& operator=(const NoFork&) = delete;
 };
 
+// For state that is touched without a NoFork. Unlike pthread_atfork, this cannot race with a fork. Any may be null.
+struct ForkHandlers {
+  void (*before)() = nullptr;
+  void (*in_parent)() = nullptr;
+  void (*in_child)() = nullptr;
+  const ForkHandlers* next = nullptr;
+};
+void add_fork_handlers(ForkHandlers& lasting_handlers);
+
 }  // namespace tilery::core

@@ -144,6 +144,7 @@ struct Pool {
   std::mutex growing;
   std::array<Worker*, kMaxThreads - 1> workers{};
   std::atomic<int> size = 0;
+  bool knows_of_forks = false;
 };
 constinit Pool pool;
 
@@ -161,7 +162,8 @@ Worker* grow_pool(int threads) try {
   const NoFork no_fork;
   const std::lock_guard lock(pool.growing);
   if (pool.size >= limit) return nullptr;
-  lasting([] { return pthread_atfork(nullptr, nullptr, forget_workers); });
+  static constinit ForkHandlers handlers{.in_child = forget_workers};
+  if (!std::exchange(pool.knows_of_forks, true)) add_fork_handlers(handlers);
   Worker* worker = Worker::start();
   if (worker == nullptr) return nullptr;
   pool.workers[pool.size] = worker;

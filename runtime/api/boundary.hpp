@@ -1,0 +1,50 @@
+// Where C calls in: no exception gets past here.
+#pragma once
+
+#include <string>
+
+#include "include/tilery/tilery.h"
+#include "ir/error.hpp"
+#include "runtime/float_modes.hpp"
+#include "runtime/fork_gate.hpp"
+#include "runtime/pipeline.hpp"
+
+struct tilery_options {
+  tilery::core::Options options;
+  uint64_t records_serial = 0;  // tells apart the files that were read; 0 for TILERY_TUNING's
+  std::string key;              // equal only for options that give equal code
+};
+
+namespace tilery::core {
+
+// Keeps the message of the exception in flight for tilery_last_error.
+tilery_status status_of_exception() noexcept;
+
+template <class Action>
+tilery_status guarded(Action action) noexcept {
+  try {
+    action();
+    return TILERY_OK;
+  } catch (...) {
+    return status_of_exception();
+  }
+}
+
+// For calls that parse or compile, whose results must not depend on the caller's rounding, nor set off its traps.
+template <class Action>
+tilery_status guarded_compile(Action action) noexcept {
+  const NoFork no_fork;
+  const ScopedFloatModes plain_modes(kDefaultFloatModes);
+  return guarded(action);
+}
+
+template <class Pointer>
+Pointer required(Pointer pointer, const char* name) {
+  if (pointer == nullptr) [[unlikely]]
+    refuse(name, " is null");
+  return pointer;
+}
+
+const tilery_options& or_defaults(const tilery_options* options);
+
+}  // namespace tilery::core

@@ -1,0 +1,113 @@
+// Compiling, holding and reading kernels.
+#include "compiler/frontend/frontend.hpp"
+#include "runtime/api/boundary.hpp"
+#include "runtime/api/typed_problem.hpp"
+#include "runtime/cache.hpp"
+#include "targets/targets.hpp"
+
+using namespace tilery::core;
+
+namespace {
+
+tilery_kernel* cached(std::string_view name, const tilery_options* given, FunctionRef<Problem()> describe) {
+  const tilery_options& options = or_defaults(given);
+  const CacheKey key(options.key, name);
+  Cache& cache = Cache::of_process();
+  if (tilery_kernel* kernel = cache.find(key)) return kernel;
+  const ScopedFloatModes plain_modes(kDefaultFloatModes);
+  return cache.find_or_compile(key, options.options, describe);
+}
+
+// What `read` gives of the kernel, or else null or zero.
+template <class Read>
+auto property(const tilery_kernel* kernel, Read read) noexcept {
+  decltype(read(kernel->get())) value{};
+  guarded([&] { value = read(required(kernel, "kernel")->get()); });
+  return value;
+}
+
+}  // namespace
+
+tilery_status tilery_infer(const char* spec, tilery_result* result) {
+  return guarded_compile([&] { *required(result, "result") = result_of(parse_spec(required(spec, "spec"))); });
+}
+
+tilery_status tilery_infer_problem(const tilery_problem* problem, tilery_result* result) {
+  return guarded_compile(
+      [&] { *required(result, "result") = result_of(TypedProblem(*required(problem, "problem")).normalized()); });
+}
+
+tilery_status tilery_compile(const char* spec, const tilery_options* options, tilery_kernel** kernel) {
+  return guarded([&] {
+    *required(kernel, "kernel") = nullptr;
+    *kernel = cached(required(spec, "spec"), options, [&] { return parse_spec(spec); });
+  });
+}
+
+tilery_status tilery_compile_problem(const tilery_problem* problem, const tilery_options* options,
+                                     tilery_kernel** kernel) {
+  return guarded([&] {
+    *required(kernel, "kernel") = nullptr;
+    const TypedProblem typed(*required(problem, "problem"));
+    *kernel = cached(typed.key(), options, [&] { return typed.normalized(); });
+  });
+}
+
+void tilery_retain(tilery_kernel* kernel) {
+  if (kernel != nullptr) Cache::of_process().hold(kernel);
+}
+
+void tilery_release(tilery_kernel* kernel) {
+  if (kernel != nullptr) Cache::of_process().release(kernel);
+}
+
+tilery_function tilery_kernel_function(const tilery_kernel* kernel) {
+  return property(kernel, [](const Kernel& held) { return held.executable().function(); });
+}
+
+size_t tilery_kernel_workspace_size(const tilery_kernel* kernel) {
+  return property(kernel, [](const Kernel& held) { return held.executable().workspace_bytes(); });
+}
+
+const char* tilery_kernel_spec(const tilery_kernel* kernel) {
+  return property(kernel, [](const Kernel& held) { return held.spec().c_str(); });
+}
+
+const char* tilery_kernel_target(const tilery_kernel* kernel) {
+  // NOLINTNEXTLINE(*-stringview-data-usage): the names are literals
+  return property(kernel, [](const Kernel& held) { return name_of(held.target().isa).data(); });
+}
+
+const char* tilery_kernel_schedule(const tilery_kernel* kernel) {
+  return property(kernel, [](const Kernel& held) { return held.schedule().c_str(); });
+}
+
+const tilery_result* tilery_kernel_result(const tilery_kernel* kernel) {
+  return property(kernel, [](const Kernel& held) { return &held.signature().result(); });
+}
+
+size_t tilery_kernel_code_size(const tilery_kernel* kernel) {
+  return property(kernel, [](const Kernel& held) { return held.executable().code_bytes(); });
+}
+
+double tilery_kernel_compile_seconds(const tilery_kernel* kernel) {
+  return kernel != nullptr ? kernel->compile_seconds : 0;
+}
+
+size_t tilery_kernel_argument_count(const tilery_kernel* kernel) {
+  return property(kernel, [](const Kernel& held) { return held.argument_count(); });
+}
+
+const tilery_argument* tilery_kernel_argument(const tilery_kernel* kernel, size_t index) {
+  return property(kernel, [&](const Kernel& held) { return held.signature().argument(index); });
+}
+
+tilery_status tilery_cache_set_budget(size_t bytes) {
+  return guarded([&] { Cache::of_process().set_budget(bytes); });
+}
+
+uint64_t tilery_cache_read(tilery_cache_counter counter) {
+  uint64_t value = 0;
+  guarded([&] { value = Cache::of_process().read(counter); });
+  return value;
+}

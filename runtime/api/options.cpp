@@ -1,0 +1,85 @@
+#include <atomic>
+#include <memory>
+#include <utility>
+
+#include "runtime/api/boundary.hpp"
+#include "runtime/environment.hpp"
+#include "runtime/lasting.hpp"
+#include "runtime/reports.hpp"
+#include "runtime/tuning/records.hpp"
+#include "targets/targets.hpp"
+
+namespace tilery::core {
+namespace {
+
+tilery_options with_key(tilery_options given) {
+  const Options& options = given.options;
+  given.key = text(static_cast<int>(options.target->isa));
+  if (options.plan)
+    given.key += text("=", to_string(*options.plan));
+  else if (options.records)
+    given.key += text("@", given.records_serial, "x", options.threads);
+  return given;
+}
+
+// A setter that fails changes nothing.
+template <class Change>
+tilery_status change(tilery_options* options, Change apply) {
+  return guarded_compile([&] {
+    tilery_options changed = *required(options, "options");
+    apply(changed);
+    *options = with_key(std::move(changed));
+  });
+}
+
+}  // namespace
+
+const tilery_options& or_defaults(const tilery_options* options) {
+  if (options != nullptr) return *options;
+  return lasting([] {
+    const ScopedFloatModes plain_modes(kDefaultFloatModes);
+    return with_key({.options = {&default_target(), default_records(), default_threads()}});
+  });
+}
+
+}  // namespace tilery::core
+
+using namespace tilery::core;
+
+tilery_status tilery_options_create(tilery_options** options) {
+  return guarded([&] {
+    *required(options, "options") = nullptr;
+    *options = std::make_unique<tilery_options>(or_defaults(nullptr)).release();
+  });
+}
+
+void tilery_options_destroy(tilery_options* options) { delete options; }
+
+tilery_status tilery_options_set_target(tilery_options* options, const char* target) {
+  return change(options, [&](tilery_options& changed) {
+    changed.options.target = target != nullptr ? &describe(parse_isa(target)) : &default_target();
+  });
+}
+
+tilery_status tilery_options_set_tuning(tilery_options* options, const char* path) {
+  static constinit std::atomic<uint64_t> files_read = 0;
+  return change(options, [&](tilery_options& changed) {
+    changed.records_serial = path != nullptr ? ++files_read : 0;
+    if (path == nullptr)
+      changed.options.records = default_records();
+    else if (*path == '\0')
+      changed.options.records = nullptr;
+    else
+      changed.options.records = std::make_shared<TuningRecords>(TuningRecords::load(path, kLogWarning));
+  });
+}
+
+tilery_status tilery_options_set_tuning_threads(tilery_options* options, int threads) {
+  return change(options, [&](tilery_options& changed) { changed.options.threads = thread_count(threads); });
+}
+
+tilery_status tilery_options_set_schedule(tilery_options* options, const char* schedule) {
+  return change(options, [&](tilery_options& changed) {
+    changed.options.plan = schedule != nullptr ? std::optional(parse_plan(schedule)) : std::nullopt;
+  });
+}

@@ -1,0 +1,171 @@
+#include "runtime/api/typed_problem.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <span>
+#include <utility>
+
+#include "compiler/frontend/frontend.hpp"
+#include "ir/error.hpp"
+
+namespace tilery::core {
+namespace {
+
+static_assert(TILERY_C128 == static_cast<int>(DType::c128) && TILERY_OP_CONCAT == static_cast<int>(Operation::concat));
+static_assert(TILERY_ACT_SILU == static_cast<int>(Activation::silu) &&
+              TILERY_EACH == static_cast<int>(Scalar::Kind::each));
+static_assert(TILERY_VIEW_RESHAPE_F == static_cast<int>(View::Kind::reshape_f) &&
+              TILERY_ORDER_F == static_cast<int>(Order::f));
+
+// A C caller's enum may hold any int.
+template <class Field>
+uint64_t within(const Field& field, int64_t most, const char* owner, const char* name) {
+  static_assert(sizeof field == sizeof(int));
+  int value = 0;
+  std::memcpy(&value, &field, sizeof value);
+  if (value < 0 || value > most) [[unlikely]]
+    refuse(owner, " has ", name, " ", value, ", outside the limits of 0 and ", most);
+  return static_cast<uint64_t>(value);
+}
+
+template <class... Fields>
+uint64_t as_bytes(Fields... fields) {
+  static_assert(sizeof...(fields) <= 8);
+  uint64_t word = 0;
+  ((word = word << 8 | static_cast<uint64_t>(fields)), ...);
+  return word;
+}
+
+Ints ints(const int64_t* values, int count) { return {values, values + count}; }
+
+Tensor to_tensor(const tilery_tensor& given) {
+  Tensor tensor{.type = static_cast<DType>(given.dtype), .shape = ints(given.shape, given.rank)};
+  tensor.strides = given.strides != nullptr ? ints(given.strides, given.rank)
+                                            : dense_strides(tensor.shape, static_cast<Order>(given.order));
+  for (const tilery_view& view : std::span(given.views, given.view_count))
+    tensor.views.push_back({static_cast<View::Kind>(view.kind), ints(view.values, view.rank)});
+  return tensor;
+}
+
+// The value is not read unless it is a constant.
+Scalar to_scalar(tilery_scalar_source source, double value) {
+  return {static_cast<Scalar::Kind>(source), source == TILERY_CONSTANT ? value : 0};
+}
+
+}  // namespace
+
+inline void TypedProblem::add(uint64_t word) {
+  if (size_ == capacity_) [[unlikely]]
+    grow();
+  words_[size_++] = word;
+}
+
+void TypedProblem::grow() {
+  if (many_.empty()) many_.assign(few_.begin(), few_.end());
+  many_.resize(capacity_ *= 2);
+  words_ = many_.data();
+}
+
+inline void TypedProblem::add_list(const int64_t* values, int count, const char* name) {
+  if (values == nullptr && count > 0) [[unlikely]]
+    refuse(name, " has a null list in place of ", count, " numbers");
+  for (const int64_t value : std::span(values, count)) add(static_cast<uint64_t>(value));
+}
+
+void TypedProblem::add_tensor(const tilery_tensor& tensor, const char* name, bool shaped) {
+  add(as_bytes(within(tensor.dtype, TILERY_C128, name, "dtype"), within(tensor.order, TILERY_ORDER_F, name, "order"),
+               shaped, shaped ? within(tensor.rank, kMaxRank, name, "rank") : 0, tensor.strides != nullptr,
+               within(tensor.view_count, kMaxViews, name, "view_count")));
+  if (!shaped) {
+    if (tensor.strides != nullptr || tensor.view_count > 0) refuse("out needs a shape if it has strides or views");
+    return;
+  }
+  add_list(tensor.shape, tensor.rank, name);
+  if (tensor.strides != nullptr) add_list(tensor.strides, tensor.rank, name);
+  if (tensor.views == nullptr && tensor.view_count > 0) refuse(name, " has a view_count, but its views are null");
+  for (const tilery_view& view : std::span(tensor.views, tensor.view_count)) {
+    add(as_bytes(within(view.kind, TILERY_VIEW_RESHAPE_F, "a view", "kind"),
+                 within(view.rank, kMaxRank, "a view", "rank")));
+    add_list(view.values, view.rank, "a view");
+  }
+}
+
+// NOLINTNEXTLINE(*-member-init): `few_` is written before it is read, and clearing it would slow every cache hit
+TypedProblem::TypedProblem(const tilery_problem& problem) : problem_(problem) {
+  constexpr const char* kName = "the problem";
+  if (problem.struct_size != sizeof problem)
+    refuse("the problem's struct_size is ", problem.struct_size, ", not ", sizeof problem,
+           ": start from an op's function, such as tilery_matmul, in this library's header");
+  if (problem.input_count > kMaxConcatInputs)
+    refuse(problem.input_count, " inputs are past the limit of ", kMaxConcatInputs);
+  if (problem.inputs == nullptr && problem.input_count > 0) refuse("the problem's inputs are null");
+  const bool lists_axes = problem.axes_a != nullptr || problem.axes_b != nullptr;
+
+  // The first word has a zero byte, which no spec has.
+  add(as_bytes(within(problem.op, TILERY_OP_CONCAT, kName, "op"), within(problem.act, TILERY_ACT_SILU, kName, "act"),
+               within(problem.alpha_source, TILERY_EACH, kName, "alpha_source"),
+               within(problem.beta_source, TILERY_EACH, kName, "beta_source"),
+               within(problem.order, TILERY_ORDER_F, kName, "order"),
+               within(problem.perm_count, kMaxRank, kName, "perm_count"),
+               within(problem.axes_count, kMaxRank, kName, "axes_count")));
+  add(as_bytes(problem.trans_a, problem.trans_b, problem.packed_b, problem.reduce, problem.out != nullptr,
+               problem.bias != nullptr, problem.perm != nullptr, lists_axes));
+  add(problem.input_count << 16 |
+      as_bytes(problem.shape != nullptr, within(problem.shape_count, kMaxRank, kName, "shape_count")));
+  add(std::bit_cast<uint64_t>(to_scalar(problem.alpha_source, problem.alpha).value));
+  add(std::bit_cast<uint64_t>(to_scalar(problem.beta_source, problem.beta).value));
+  add(static_cast<uint64_t>(problem.batch));
+  add(static_cast<uint64_t>(problem.axis));
+  for (const tilery_tensor& input : std::span(problem.inputs, problem.input_count)) add_tensor(input, "an input");
+  if (problem.out != nullptr) add_tensor(*problem.out, "out", problem.out->rank != TILERY_RESULT_RANK);
+  if (problem.bias != nullptr) add_tensor(*problem.bias, "bias");
+  if (problem.perm != nullptr) add_list(problem.perm, problem.perm_count, "perm");
+  add_list(problem.shape, problem.shape_count, "shape");
+  if (lists_axes) {
+    add_list(problem.axes_a, problem.axes_count, "axes_a");
+    add_list(problem.axes_b, problem.axes_count, "axes_b");
+  }
+  for (std::string_view rest = problem.equation != nullptr ? problem.equation : ""; !rest.empty();) {
+    uint64_t word = 0;
+    rest.remove_prefix(rest.copy(reinterpret_cast<char*>(&word), sizeof word));
+    add(word);
+  }
+}
+
+Problem TypedProblem::normalized() const {
+  const tilery_problem& given = problem_;
+  Problem problem{.op = static_cast<Operation>(given.op),
+                  .equation = given.equation != nullptr ? given.equation : "",
+                  .trans_a = given.trans_a,
+                  .trans_b = given.trans_b,
+                  .packed_b = given.packed_b,
+                  .reduce = given.reduce,
+                  .order = static_cast<Order>(given.order),
+                  .axis = given.axis,
+                  .alpha = to_scalar(given.alpha_source, given.alpha),
+                  .beta = to_scalar(given.beta_source, given.beta),
+                  .activation = static_cast<Activation>(given.act)};
+  for (const tilery_tensor& input : std::span(given.inputs, given.input_count))
+    problem.inputs.push_back({to_tensor(input)});
+  if (given.op == TILERY_OP_BATCHED_GEMM || given.op == TILERY_OP_BATCHED_GEMM_GRAD || given.batch != 0)
+    problem.batch = given.batch == TILERY_BATCH_ARG ? Batch{.at_call = true} : Batch{.count = given.batch};
+  if (given.axes_a != nullptr || given.axes_b != nullptr)
+    problem.axes = {std::nullopt, ints(given.axes_a, given.axes_count), ints(given.axes_b, given.axes_count)};
+  else if (given.op == TILERY_OP_TENSORDOT)
+    problem.axes.count = given.axes_count;
+  else if (given.axes_count != 0)
+    refuse("the option axes applies only to tensordot");
+  if (given.perm != nullptr) problem.perm = ints(given.perm, given.perm_count);
+  if (given.shape != nullptr || given.op == TILERY_OP_RESHAPE) problem.shape = ints(given.shape, given.shape_count);
+  if (given.bias != nullptr) problem.bias = to_tensor(*given.bias);
+  if (given.out != nullptr && given.out->rank == TILERY_RESULT_RANK) {
+    problem.out_type = static_cast<DType>(given.out->dtype);
+    problem.out_order = static_cast<Order>(given.out->order);
+  } else if (given.out != nullptr) {
+    problem.out = to_tensor(*given.out);
+  }
+  return normalize(std::move(problem));
+}
+
+}  // namespace tilery::core

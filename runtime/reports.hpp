@@ -1,0 +1,18 @@
+// What the library writes when a variable asks for it. No file stays open, so the host may close or rotate any.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace tilery::core {
+
+class Executable;
+
+// To TILERY_LOG and to the perf map.
+void report_kernel(std::string_view spec, const Executable& executable);
+
+// To TILERY_LOG, as a comment.
+void log_warning(const std::string& warning);
+constexpr auto kLogWarning = [](const std::string& warning) { log_warning(warning); };
+
+}  // namespace tilery::core
