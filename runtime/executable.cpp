@@ -10,7 +10,6 @@
 #include "ir/error.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/float_modes.hpp"
-#include "runtime/fork_gate.hpp"
 #include "runtime/thread_pool.hpp"
 #include "runtime/workspace.hpp"
 #include "targets/targets.hpp"
@@ -22,7 +21,8 @@ namespace {
 constexpr double kLeastCyclesPerThread = 20'000;
 
 int useful_threads(const PhaseTasks& phase) {
-  const double most = std::min({phase.cycles / kLeastCyclesPerThread, static_cast<double>(phase.tasks), 1.0 * kMaxThreads});
+  const double most =
+      std::min({phase.cycles / kLeastCyclesPerThread, static_cast<double>(phase.tasks), 1.0 * kMaxThreads});
   return std::max(1, static_cast<int>(most));
 }
 
@@ -81,7 +81,6 @@ Executable::Executable(const VectorProgram& program, const Target& target)
     interpreted_ = std::make_unique<VectorProgram>(program);
     return;
   }
-  const NoFork no_fork;
   const MachineCode code = emit(program, target);
   uint8_t* address = code_.emplace(code.bytes).address();
   code_bytes_ = code.bytes.size();

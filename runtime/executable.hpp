@@ -38,7 +38,9 @@ class Executable {
   }
 
   tilery_function function() const { return function_; }  // null for the interpreter
-  size_t workspace_bytes(int threads = 1) const { return shared_bytes_ + private_bytes_ * static_cast<size_t>(std::min(threads, most_threads_)); }
+  size_t workspace_bytes(int threads = 1) const {
+    return shared_bytes_ + private_bytes_ * static_cast<size_t>(std::min(threads, most_threads_));
+  }
   size_t code_bytes() const { return code_bytes_; }
   size_t resident_bytes() const;
 

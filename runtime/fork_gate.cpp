@@ -45,7 +45,9 @@ void open_gate() {
 NoFork::NoFork() {
   if (depth++ > 0) return;
   static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, [] { pthread_atfork(close_gate, open_gate<&ForkHandlers::in_parent>, open_gate<&ForkHandlers::in_child>); });
+  pthread_once(&once, [] {
+    pthread_atfork(close_gate, open_gate<&ForkHandlers::in_parent>, open_gate<&ForkHandlers::in_child>);
+  });
   const std::lock_guard lock(entrance);
   ++threads_inside;
 }

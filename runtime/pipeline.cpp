@@ -48,7 +48,7 @@ std::string dump(const Problem& problem, const Options& options, tilery_stage st
       return to_string(stages.vector);
     case TILERY_STAGE_LLVM:
       if (target.isa != Isa::neon) refuse("the target ", name_of(target.isa), " has no llvm stage: only neon has");
-      return to_llvm_ir(stages.vector, target);
+      return arm::to_llvm_ir(stages.vector, target);
     case TILERY_STAGE_ASM:
       if (target.isa == Isa::interpreter) refuse("the interpreter has no asm stage: its last is the vector stage");
       return disassemble(emit(stages.vector, target), stages.vector, target);

@@ -41,16 +41,16 @@ tilery_status tilery_tune(const char* spec, const tilery_options* options, const
                           double* speedup) {
   return guarded_compile([&] {
     const Options& chosen = or_defaults(options).options;
-    const TuningRecord record =
-        tune_into(required(path, "path"), required(spec, "spec"), *chosen.target, {chosen.threads, seconds}, kLogWarning)
-            .record;
+    const TuningRecord record = tune_into(required(path, "path"), required(spec, "spec"), *chosen.target,
+                                          {chosen.threads, seconds}, kLogWarning)
+                                    .record;
     if (speedup != nullptr) *speedup = record.tuned_seconds > 0 ? record.default_seconds / record.tuned_seconds : 1;
   });
 }
 
 tilery_status tilery_emit(const char* specs, const tilery_options* options, const char* name, const char* directory) {
   return guarded_compile([&] {
-    emit_object(required(specs, "specs"), or_defaults(options).options, required(name, "name"),
-                required(directory, "directory"));
+    write_object(required(specs, "specs"), or_defaults(options).options, required(name, "name"),
+                 required(directory, "directory"));
   });
 }

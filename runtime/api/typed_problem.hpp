@@ -11,7 +11,8 @@
 
 namespace tilery::core {
 
-// A caller's problem, known to have no null pointer, wild count or unknown enumerator. The rest is the front end's to check.
+// A caller's problem, known to have no null pointer, wild count or unknown enumerator. The rest is the front end's to
+// check.
 class TypedProblem {
  public:
   explicit TypedProblem(const tilery_problem& problem);
