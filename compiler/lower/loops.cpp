@@ -19,6 +19,12 @@ void resolve(Builder& builder, Cursor& cursor) {
 
 }  // namespace
 
+int64_t bytes_along(const Layout& layout, const Schedule& schedule, int axis, int64_t elements) {
+  if (layout.panel_strides.empty() || layout.panel_strides[axis] == 0)
+    return wrapping_multiply(elements, layout.strides[axis]);
+  return wrapping_multiply(ceil_div(elements, schedule.tile_count(axis)), layout.panel_strides[axis]);
+}
+
 // One loop, emitted as runs of equal steps. `next_` is the block of the step to come.
 class LoopWalker::Walk {
  public:
@@ -131,13 +137,10 @@ class LoopWalker::Walk {
     const int axis = loop_.axis;
     for (Cursor& cursor : next_.cursors) {
       if (cursor.layout == nullptr) continue;
-      const Layout& layout = *cursor.layout;
       if (axis == nest_.indirect_axis && cursor.list.base != kNoReg) {
         visit(cursor.list, wrapping_multiply(elements, kAddressBytes));
-      } else if (!layout.panel_strides.empty() && layout.panel_strides[axis] != 0) {
-        visit(cursor.at, wrapping_multiply(ceil_div(elements, schedule_.tile_count(axis)), layout.panel_strides[axis]));
-      } else if (layout.strides[axis] != 0) {
-        visit(cursor.at, wrapping_multiply(elements, layout.strides[axis]));
+      } else if (cursor.layout->strides[axis] != 0) {
+        visit(cursor.at, bytes_along(*cursor.layout, schedule_, axis, elements));
       }
     }
   }

@@ -27,6 +27,9 @@ struct Layout {
   std::vector<int64_t> panel_strides;  // empty, or from tile to tile along each axis; 0 where it has no panels
 };
 
+// The distance to the tile that lies `elements` further along an axis.
+int64_t bytes_along(const Layout& layout, const Schedule& schedule, int axis, int64_t elements);
+
 struct Cursor {
   // The block's first element. Outside the last loop of the indirect axis, an indirect operand has no base yet:
   // `at` is then a distance from it (with no register if that is constant), and `list` points to the next base.

@@ -1,0 +1,16 @@
+// The cost model of accumulating nests. Its unit is the cycle, but its job is only to rank schedules.
+#pragma once
+
+#include "ir/nest.hpp"
+#include "ir/schedule.hpp"
+#include "ir/target.hpp"
+
+namespace tilery::core {
+
+// With all data in the first cache: FMAs, loads, latency and wasted lanes. A lower bound of `estimate_cycles`.
+double tile_cycles(const Nest& nest, const Schedule& schedule, const Target& target);
+
+// With staged copies and cache traffic.
+double estimate_cycles(const Nest& nest, const Schedule& schedule, const Target& target);
+
+}  // namespace tilery::core

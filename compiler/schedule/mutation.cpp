@@ -1,0 +1,197 @@
+#include "compiler/schedule/mutation.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include "compiler/schedule/loop_rules.hpp"
+#include "ir/arithmetic.hpp"
+
+namespace tilery::core {
+namespace {
+
+constexpr int kAttempts = 64;
+
+class Mutator {
+ public:
+  Mutator(const Nest& nest, const Target& target, uint64_t seed)
+      : nest_(nest),
+        lanes_(target.lanes(nest.body == Body::copy ? nest[kOut].type : sum_type(nest[kOut].type))),
+        random_(seed) {}
+
+  // Some good schedules are two changes apart, with nothing valid between them.
+  Schedule changed(const Schedule& schedule) {
+    schedule_ = schedule;
+    do change();
+    while (below(3) == 0);
+    return schedule_;
+  }
+
+ private:
+  void change() {
+    using Change = void (Mutator::*)();
+    constexpr std::array<Change, 13> kChanges = {
+        &Mutator::change_flag,   &Mutator::change_stage, &Mutator::resize_tile,     &Mutator::resize_tile,
+        &Mutator::vectorize,     &Mutator::move_loop,    &Mutator::add_block,       &Mutator::resize_block,
+        &Mutator::resize_block,  &Mutator::drop_block,   &Mutator::change_prefetch, &Mutator::change_parallel,
+        &Mutator::change_balance};
+    (this->*kChanges[below(nest_.rank() > 0 ? kChanges.size() : 2)])();
+  }
+
+  int64_t below(size_t bound) { return static_cast<int64_t>(random_() % bound); }
+  int any_axis() { return static_cast<int>(below(nest_.rank())); }
+  int any_depth() { return static_cast<int>(below(schedule_.loops.size() + 1)); }
+  Role any_tensor() { return static_cast<Role>(below(kB + 1)); }
+
+  // A neighbour of a positive count: one more or less, half or double.
+  int64_t near(int64_t count) {
+    const std::array<int64_t, 4> neighbours = {count + 1, count - 1, count / 2, std::min(count, INT64_MAX / 4) * 2};
+    return std::max<int64_t>(neighbours[below(neighbours.size())], 1);
+  }
+
+  void change_flag() {
+    const int64_t which = below(3);
+    if (which == 0) schedule_.tail = schedule_.tail == Tail::overlap ? Tail::partial : Tail::overlap;
+    if (which == 1) schedule_.streaming = !schedule_.streaming;
+    if (which == 2) schedule_.splits = static_cast<int>(near(schedule_.splits));
+  }
+
+  void change_stage() {
+    const Role operand = any_tensor();
+    if (std::erase_if(schedule_.stages, [&](const Stage& stage) { return stage.operand == operand; }) > 0 &&
+        below(3) == 0)
+      return;
+    schedule_.stages.push_back({operand, any_depth(), below(3) > 0});
+  }
+
+  void change_prefetch() {
+    std::vector<Prefetch>& prefetches = schedule_.prefetches;
+    if (prefetches.empty() || below(3) == 0) {
+      const int axis = any_axis();
+      return prefetches.push_back({any_tensor(), axis, schedule_.tile_count(axis) * (below(2) << below(6))});
+    }
+    const auto chosen = prefetches.begin() + below(prefetches.size());
+    if (below(2) == 0) {
+      prefetches.erase(chosen);
+    } else {
+      chosen->distance = near(std::max<int64_t>(chosen->distance, 1));
+    }
+  }
+
+  void resize_tile() {
+    const int axis = any_axis();
+    const int64_t unit = axis == schedule_.vector_axis && below(8) > 0 ? lanes_ : 1;
+    set_tile(axis, below(6) == 0 ? nest_.extents[axis] : near(ceil_div(schedule_.tile_count(axis), unit)) * unit);
+  }
+
+  void vectorize() {
+    const int old_axis = std::exchange(schedule_.vector_axis, below(8) == 0 ? kNone : any_axis());
+    if (old_axis != kNone) set_tile(old_axis, ceil_div(schedule_.tile_count(old_axis), lanes_));
+    if (const int axis = schedule_.vector_axis; axis != kNone) set_tile(axis, schedule_.tile_count(axis) * lanes_);
+  }
+
+  // Keeps the axis's loops in step with its new count.
+  void set_tile(int axis, int64_t count) {
+    count = std::min({count, nest_.extents[axis], int64_t{1} << 16});
+    const auto side = std::ranges::find(schedule_.tile, axis, &TileSide::axis);
+    const bool stays = count > 1 || axis == schedule_.vector_axis;
+    if (side == schedule_.tile.end() && stays) {
+      schedule_.tile.insert(schedule_.tile.begin() + below(schedule_.tile.size() + 1), {axis, count});
+    } else if (stays) {
+      side->count = count;
+    } else if (side != schedule_.tile.end()) {
+      schedule_.tile.erase(side);
+    }
+    if (last_loop(schedule_, axis) == kNone) insert_loop(any_depth(), {axis, count});
+    schedule_.loops[last_loop(schedule_, axis)].step = count;
+    if (count == nest_.extents[axis] && !nest_.is_counted(axis))
+      while (last_loop(schedule_, axis) != kNone) erase_loop(last_loop(schedule_, axis));
+    align_steps(axis);
+  }
+
+  void align_steps(int axis) {
+    int64_t inner = 0;
+    for (auto loop = schedule_.loops.rbegin(); loop != schedule_.loops.rend(); ++loop) {
+      if (loop->axis != axis) continue;
+      if (inner > 0 && inner < INT64_MAX / 4)
+        loop->step = std::max<int64_t>(ceil_div(loop->step - inner / 2, inner), 2) * inner;
+      inner = loop->step;
+    }
+  }
+
+  void insert_loop(int depth, const Loop& loop) {
+    schedule_.loops.insert(schedule_.loops.begin() + depth, loop);
+    for (Stage& stage : schedule_.stages)
+      stage.depth += stage.depth > depth || (stage.depth == depth && below(2) == 0) ? 1 : 0;
+  }
+
+  void erase_loop(int depth) {
+    schedule_.loops.erase(schedule_.loops.begin() + depth);
+    for (Stage& stage : schedule_.stages) stage.depth -= stage.depth > depth ? 1 : 0;
+  }
+
+  // A loop's depth, or kNone.
+  int any_loop() { return schedule_.loops.empty() ? kNone : static_cast<int>(below(schedule_.loops.size())); }
+  int any_block_loop() {
+    const int depth = any_loop();
+    return depth == kNone || last_loop(schedule_, schedule_.loops[depth].axis) == depth ? kNone : depth;
+  }
+
+  void move_loop() {
+    const int depth = any_loop();
+    if (depth == kNone) return;
+    const Loop loop = schedule_.loops[depth];
+    erase_loop(depth);
+    insert_loop(any_depth(), loop);
+  }
+
+  void add_block() {
+    const int depth = any_loop();
+    if (depth == kNone) return;
+    const Loop loop = schedule_.loops[depth];
+    const int64_t trips = trip_count(nest_, schedule_, depth);
+    if (trips < 3) return;
+    insert_loop(static_cast<int>(below(depth + 1)),
+                {loop.axis, loop.step * std::max<int64_t>(ceil_div(trips, 2 + below(7)), 2)});
+    for (TileSide& side : schedule_.tile) side.balanced &= side.axis != loop.axis;
+  }
+
+  void resize_block() {
+    const int depth = any_block_loop();
+    if (depth == kNone) return;
+    Loop& loop = schedule_.loops[depth];
+    loop.step = ceil_div(block_size(nest_, schedule_, loop.axis, depth), near(trip_count(nest_, schedule_, depth)));
+    align_steps(loop.axis);
+  }
+
+  void drop_block() {
+    if (const int depth = any_block_loop(); depth != kNone) erase_loop(depth);
+  }
+
+  void change_parallel() {
+    if (const int depth = any_loop(); depth != kNone)
+      schedule_.loops[depth].parallel = !schedule_.loops[depth].parallel;
+  }
+
+  void change_balance() {
+    if (schedule_.tile.empty()) return;
+    TileSide& side = schedule_.tile[below(schedule_.tile.size())];
+    side.balanced = !side.balanced;
+  }
+
+  const Nest& nest_;
+  int64_t lanes_;
+  std::mt19937_64 random_;
+  Schedule schedule_;
+};
+
+}  // namespace
+
+Schedule mutate(const Nest& nest, const Schedule& schedule, const Target& target, uint64_t seed,
+                FunctionRef<bool(const Schedule&)> valid) {
+  Mutator mutator(nest, target, seed);
+  for (int attempt = 0; attempt < kAttempts; ++attempt)
+    if (Schedule changed = mutator.changed(schedule); changed != schedule && valid(changed)) return changed;
+  return schedule;
+}
+
+}  // namespace tilery::core
