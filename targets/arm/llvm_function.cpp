@@ -14,10 +14,7 @@ std::string phi(const Value& one, const std::string& one_block, const Value& oth
 }  // namespace
 
 LlvmFunction::LlvmFunction(const VectorProgram& program)
-    : ops_(program.ops),
-      closer_(ops_.size()),
-      ranges_(live_ranges(program)),
-      values_(program.register_count) {
+    : ops_(program.ops), closer_(ops_.size()), ranges_(live_ranges(program)), values_(program.register_count) {
   std::vector<size_t> open;
   for (size_t i = 0; i < ops_.size(); ++i) {
     const Op& op = ops_[i];
@@ -67,14 +64,14 @@ void LlvmFunction::write_loop(size_t begin, FunctionRef<void(const Op&)> transla
   const bool may_skip = loop.lanes == 0;
   const std::vector<Reg> carried = assigned(begin, end, [&](Reg reg) { return !values_[reg].type.empty(); });
   const std::vector<Reg> kept = may_skip ? results(begin, end) : std::vector<Reg>();
-  const auto branch = [&](const Value& counter) {
-    statement("br ", instruction("i1", "icmp sgt ", counter, ", 0"), ", label %", body, ", label %", after);
+  const auto branch = [&](const Value& counter, int64_t bound) {
+    statement("br ", instruction("i1", "icmp sgt ", counter, ", ", bound), ", label %", body, ", label %", after);
   };
 
   const Edge entry = leave(carried);
   const Edge skip = leave(kept);
   if (may_skip) {
-    branch(values_[loop.a]);
+    branch(values_[loop.a], 0);
   } else {
     statement("br label %", body);
   }
@@ -84,7 +81,8 @@ void LlvmFunction::write_loop(size_t begin, FunctionRef<void(const Op&)> transla
   const Edge top = leave(carried);
 
   write_ops(begin + 1, end, translate);
-  const Value counter = values_[loop.a] = instruction("i64", "sub ", values_[loop.a], ", ", loop.imm);
+  const Value counter = values_[loop.a];
+  values_[loop.a] = instruction("i64", "sub ", counter, ", ", loop.imm);
   Edge back = leave(carried, &entry);
   const Edge exit = leave(kept, &skip);
   std::string phis;
@@ -94,7 +92,7 @@ void LlvmFunction::write_loop(size_t begin, FunctionRef<void(const Op&)> transla
     phis += text("  ", top.values[i].name, " = ", phi(entry.values[i], entry.block, back.values[i], back.block), '\n');
   }
   body_.insert(head, phis);
-  branch(counter);
+  branch(counter, loop.imm);  // shares the subtraction
   start_block(after);
   join(kept, skip, exit);
 }

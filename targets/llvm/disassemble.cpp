@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "ir/error.hpp"
@@ -77,8 +78,7 @@ class Listing {
           references_.emplace_back(isa == Isa::neon ? arm_reference(instruction) : x86_reference(instruction));
       if (!reference || reference->place >= code.instruction_bytes) continue;
       labels_[reference->place];
-      if (reference->is_jump && reference->place <= instruction.offset)
-        loop_ends_[reference->place] = references_.size();
+      if (reference->is_jump && closes_loop(references_.size() - 1)) loop_ends_[reference->place] = references_.size();
     }
     int count = 0;
     for (auto& [place, label] : labels_) label = text(".L", count++);
@@ -99,6 +99,20 @@ class Listing {
   }
 
  private:
+  // LLVM moves some blocks out of line, and their jumps back close no loop: the jump's target must lead to it.
+  bool closes_loop(size_t jump) const {
+    const size_t start = references_[jump]->place;
+    std::set<size_t> reached = {start};
+    const auto first = std::ranges::lower_bound(instructions_, start, {}, &Instruction::offset);
+    for (size_t i = first - instructions_.begin(); i < jump; ++i) {
+      const auto& [offset, size, mnemonic, operands] = instructions_[i];
+      if (!reached.contains(offset)) continue;
+      if (references_[i] && references_[i]->is_jump) reached.insert(references_[i]->place);
+      if (mnemonic != "b" && mnemonic != "jmp" && mnemonic != "ret") reached.insert(offset + size);
+    }
+    return reached.contains(instructions_[jump].offset);
+  }
+
   void line(std::string statement, const std::string& comment = "") {
     if (!comment.empty()) {
       if (!statement.empty()) statement.resize(std::max(statement.size() + 1, kCommentColumn), ' ');

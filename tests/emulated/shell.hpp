@@ -35,6 +35,11 @@ class TemporaryFolder {
 
   const std::string& path() const { return path_; }
   std::string run(const std::string& command) const { return shell("cd " + quoted(path_) + " && " + command); }
+  void write(const std::string& name, const std::string& content) const {
+    FILE* file = std::fopen((path_ + "/" + name).c_str(), "w");
+    const bool written = file && std::fwrite(content.data(), 1, content.size(), file) == content.size();
+    if (!file || std::fclose(file) != 0 || !written) throw std::runtime_error("cannot write " + name);
+  }
 
  private:
   std::string path_;
