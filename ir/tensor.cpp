@@ -1,16 +1,13 @@
 #include "ir/tensor.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
-#include <string_view>
 #include <utility>
 
 #include "ir/arithmetic.hpp"
 #include "ir/text.hpp"
 
 namespace tilery::core {
-namespace {
 
 bool has_order(const Tensor& tensor, Order order) {
   const Ints dense = dense_strides(tensor.shape, order);
@@ -19,8 +16,6 @@ bool has_order(const Tensor& tensor, Order order) {
   }
   return true;
 }
-
-}  // namespace
 
 Ints dense_strides(const Ints& shape, Order order) {
   Ints strides(shape.size());
@@ -44,15 +39,17 @@ int64_t element_count(const Ints& shape) {
   return count;
 }
 
+Ints viewed_shape(const Ints& shape, const View& view) {
+  Ints result = view.values;
+  if (view.kind == View::Kind::permute) {
+    for (int64_t& axis : result) axis = shape[axis];
+  }
+  return result;
+}
+
 Ints viewed_shape(const Tensor& tensor) {
   Ints shape = tensor.shape;
-  for (const View& view : tensor.views) {
-    Ints next = view.values;
-    if (view.kind == View::Kind::permute) {
-      for (int64_t& axis : next) axis = shape[axis];
-    }
-    shape = std::move(next);
-  }
+  for (const View& view : tensor.views) shape = viewed_shape(shape, view);
   return shape;
 }
 
@@ -66,14 +63,18 @@ ByteRange byte_range(const Tensor& tensor) {
   return range;
 }
 
-bool is_dense(const Tensor& tensor) {
+std::vector<std::pair<int64_t, int64_t>> axes_by_stride(const Tensor& tensor) {
   std::vector<std::pair<int64_t, int64_t>> axes;
   for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
     if (tensor.shape[axis] > 1) axes.emplace_back(std::abs(tensor.strides[axis]), tensor.shape[axis]);
   }
   std::ranges::sort(axes);
+  return axes;
+}
+
+bool is_dense(const Tensor& tensor) {
   int64_t covered = 1;
-  for (const auto& [stride, extent] : axes) {
+  for (const auto& [stride, extent] : axes_by_stride(tensor)) {
     if (stride > covered) return false;
     covered += stride * (extent - 1);
   }
@@ -81,12 +82,11 @@ bool is_dense(const Tensor& tensor) {
 }
 
 std::string to_string(const Tensor& tensor) {
-  constexpr std::array<std::string_view, 3> kViews = {".permute(", ".reshape(", ".reshape_f("};
   std::string result = text(name_of(tensor.type), '[', joined(tensor.shape), ']');
   if (!has_order(tensor, Order::c)) {
     result += has_order(tensor, Order::f) ? ":F" : text(":[", joined(tensor.strides), ']');
   }
-  for (const View& view : tensor.views) result += text(kViews[static_cast<int>(view.kind)], joined(view.values), ')');
+  for (const View& view : tensor.views) result += text('.', name_of(view.kind), '(', joined(view.values), ')');
   return result;
 }
 

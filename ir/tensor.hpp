@@ -1,8 +1,11 @@
 // A block of strided memory, and the views through which an op sees it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "ir/dtype.hpp"
@@ -18,8 +21,13 @@ struct View {
   Kind kind = Kind::permute;
   Ints values;  // the permutation, or the new shape
 
+  Order order() const { return kind == Kind::reshape_f ? Order::f : Order::c; }
   bool operator==(const View&) const = default;
 };
+
+constexpr std::string_view name_of(View::Kind kind) {
+  return std::array<std::string_view, 3>{"permute", "reshape", "reshape_f"}[static_cast<int>(kind)];
+}
 
 struct Tensor {
   DType type = DType::f32;
@@ -37,7 +45,14 @@ Tensor dense_tensor(DType type, Ints shape, Order order = Order::c);
 // The rest is for the tensors of a normalized problem.
 
 int64_t element_count(const Ints& shape);
+Ints viewed_shape(const Ints& shape, const View& view);
 Ints viewed_shape(const Tensor& tensor);
+
+// Whether it is stored as `dense_tensor` would.
+bool has_order(const Tensor& tensor, Order order);
+
+// The size of the stride, and the extent, of each axis that has steps; smallest stride first.
+std::vector<std::pair<int64_t, int64_t>> axes_by_stride(const Tensor& tensor);
 
 // The bytes from the lowest element to the end of the highest, counted from the element at index 0 on every axis.
 // Both are 0 for a tensor without elements.

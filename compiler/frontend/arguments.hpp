@@ -1,0 +1,28 @@
+// Where a normalized problem's operands are in `args`.
+#pragma once
+
+#include "compiler/frontend/program_builder.hpp"
+#include "ir/problem.hpp"
+
+namespace tilery::core {
+
+// The inputs come first. kNone marks what the problem lacks.
+struct ArgumentSlots {
+  explicit ArgumentSlots(const Problem& problem);
+
+  int count = kNone;
+  int bias = kNone;
+  int alpha = kNone;
+  int beta = kNone;
+  int out = kNone;  // the first output
+  int total = 0;
+};
+
+// For a problem with a batch.
+Items batch_items(const Problem& problem);
+
+// Both through their views. Not for a concat's inputs.
+Strided read_input(const Problem& problem, int index, ProgramBuilder& builder);
+Strided write_output(const Problem& problem, int index, ProgramBuilder& builder);
+
+}  // namespace tilery::core

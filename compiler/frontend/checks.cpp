@@ -1,0 +1,140 @@
+#include "compiler/frontend/checks.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+#include <utility>
+
+#include "compiler/frontend/frontend.hpp"
+#include "ir/error.hpp"
+
+namespace tilery::core {
+namespace {
+
+void check_rank(size_t rank, std::string_view name) {
+  if (std::cmp_greater(rank, kMaxRank)) refuse(name, " has rank ", rank, ", past the limit of ", kMaxRank);
+}
+
+void check_span(const Tensor& tensor, std::string_view name) {
+  int64_t room = kMaxTensorSize / size_of(tensor.type) - 1;
+  for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
+    const int64_t steps = tensor.shape[axis] - 1;
+    if (steps == 0) continue;
+    const int64_t stride = tensor.strides[axis];
+    if (stride > room / steps || stride < -(room / steps)) {
+      refuse(name, " with shape ", listed(tensor.shape), " and strides ", listed(tensor.strides),
+             " spans more than the limit of 2^62 bytes");
+    }
+    room -= std::abs(stride) * steps;
+  }
+}
+
+// A stride that means nothing becomes the row-major one, so that equal layouts compare equal.
+void normalize_strides(Tensor& tensor, std::string_view name) {
+  if (!tensor.strides.empty() && tensor.strides.size() != tensor.shape.size()) {
+    refuse(name, " has rank ", tensor.shape.size(), " but ", tensor.strides.size(), " strides");
+  }
+  const bool has_elements = element_count(tensor.shape) > 0;
+  Ints strides = dense_strides(tensor.shape);
+  for (size_t axis = 0; axis < tensor.strides.size(); ++axis) {
+    if (has_elements && tensor.shape[axis] > 1) strides[axis] = tensor.strides[axis];
+  }
+  tensor.strides = std::move(strides);
+  if (has_elements) check_span(tensor, name);
+}
+
+}  // namespace
+
+std::string listed(const Ints& values) { return text('[', joined(values), ']'); }
+
+std::string excerpt(std::string_view typed) {
+  constexpr size_t kLongest = 40;
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string result = "'";
+  for (const char c : typed.substr(0, kLongest)) {
+    const auto byte = static_cast<unsigned char>(c);
+    result += byte >= ' ' && byte <= '~' ? text(c) : text("\\x", kDigits[byte / 16], kDigits[byte % 16]);
+  }
+  return result + (typed.size() > kLongest ? "...'" : "'");
+}
+
+Ints sequence(size_t count, int64_t first) {
+  Ints values(count);
+  std::iota(values.begin(), values.end(), first);
+  return values;
+}
+
+void check_shape(const Ints& shape, std::string_view name) {
+  check_rank(shape.size(), name);
+  int64_t count = 1;
+  for (const int64_t extent : shape) {
+    if (extent < 0) refuse(name, " has the negative extent ", extent);
+    if (__builtin_mul_overflow(count, std::max<int64_t>(extent, 1), &count) || count > kMaxTensorSize) {
+      refuse(name, " has shape ", listed(shape), ", past the limit of 2^62 elements");
+    }
+  }
+}
+
+void check_no_overlap(const Tensor& tensor, std::string_view name) {
+  int64_t reach = 0;
+  for (const auto& [stride, extent] : axes_by_stride(tensor)) {
+    if (stride <= reach) {
+      refuse(name, " may overlap itself: in ", to_string(tensor), ", a stride of ", stride, " does not exceed ", reach,
+             ", the reach of the smaller ones");
+    }
+    reach += stride * (extent - 1);
+  }
+}
+
+int64_t normalize_axis(int64_t axis, size_t rank, std::string_view name) {
+  const auto count = static_cast<int64_t>(rank);
+  if (axis < -count || axis >= count) refuse(name, ": there is no axis ", axis, " in a tensor of rank ", rank);
+  return axis < 0 ? axis + count : axis;
+}
+
+void normalize_permutation(Ints& permutation, size_t rank, std::string_view name) {
+  if (permutation.size() != rank) refuse(name, " names ", permutation.size(), " axes, but the tensor has rank ", rank);
+  for (auto axis = permutation.begin(); axis != permutation.end(); ++axis) {
+    *axis = normalize_axis(*axis, rank, name);
+    if (std::find(permutation.begin(), axis, *axis) != axis) refuse(name, " names axis ", *axis, " twice");
+  }
+}
+
+void normalize_reshape(Ints& shape, const Ints& old_shape, std::string_view name) {
+  check_rank(shape.size(), name);
+  if (std::ranges::count(shape, -1) > 1) refuse(name, ' ', listed(shape), " has more than one -1");
+  Ints known = shape;
+  std::ranges::replace(known, -1, 1);
+  check_shape(known, name);
+  const int64_t count = element_count(old_shape);
+  const int64_t known_count = element_count(known);
+  if (known != shape ? known_count == 0 || count % known_count != 0 : known_count != count) {
+    refuse(name, ' ', listed(shape), " does not fit the ", count, " elements of ", listed(old_shape));
+  }
+  if (known != shape) std::ranges::replace(shape, -1, count / known_count);
+}
+
+void normalize_tensor(Tensor& tensor, std::string_view name) {
+  check_shape(tensor.shape, name);
+  normalize_strides(tensor, name);
+  if (tensor.views.empty()) return;
+  if (std::cmp_greater(tensor.views.size(), kMaxViews)) {
+    refuse(name, " has ", tensor.views.size(), " views, past the limit of ", kMaxViews);
+  }
+  Ints shape = tensor.shape;
+  for (View& view : tensor.views) {
+    const std::string view_name = text(name, "'s ", name_of(view.kind));
+    if (view.kind == View::Kind::permute) {
+      normalize_permutation(view.values, shape.size(), view_name);
+    } else {
+      normalize_reshape(view.values, shape, view_name);
+    }
+    shape = viewed_shape(shape, view);
+  }
+}
+
+Ints permuted(const Ints& values, const Ints& permutation) {
+  return viewed_shape(values, {View::Kind::permute, permutation});
+}
+
+}  // namespace tilery::core

@@ -1,0 +1,31 @@
+// The checks that ops share. Each refuses under the name that it is given.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "ir/tensor.hpp"
+
+namespace tilery::core {
+
+// "[2,3]"
+std::string listed(const Ints& values);
+
+// Quoted, cut short and printable, whatever the user wrote.
+std::string excerpt(std::string_view typed);
+
+// first, first + 1, and so on.
+Ints sequence(size_t count, int64_t first = 0);
+
+void check_shape(const Ints& shape, std::string_view name);
+void check_no_overlap(const Tensor& tensor, std::string_view name);
+
+int64_t normalize_axis(int64_t axis, size_t rank, std::string_view name);
+void normalize_permutation(Ints& permutation, size_t rank, std::string_view name);
+void normalize_reshape(Ints& shape, const Ints& old_shape, std::string_view name);
+void normalize_tensor(Tensor& tensor, std::string_view name);
+
+Ints permuted(const Ints& values, const Ints& permutation);
+
+}  // namespace tilery::core

@@ -1,0 +1,174 @@
+#include <cmath>
+#include <utility>
+
+#include "compiler/frontend/checks.hpp"
+#include "compiler/frontend/frontend.hpp"
+#include "compiler/frontend/ops/ops.hpp"
+#include "ir/error.hpp"
+
+namespace tilery::core {
+namespace {
+
+void check_input_count(const Problem& problem, const OpRules& rules) {
+  int64_t count = 0;
+  for (const Input& input : problem.inputs) {
+    if (input.repeat < 1) refuse("an input's repeat must be at least 1, not ", input.repeat);
+    if (input.repeat > kMaxTensorSize - count) refuse("the repeat ", input.repeat, " is past the limit of inputs");
+    count += input.repeat;
+  }
+  if (rules.fewest_inputs == rules.most_inputs && count != rules.most_inputs) {
+    refuse(rules.name, " takes ", rules.most_inputs, rules.most_inputs == 1 ? " input" : " inputs", ", not ", count);
+  }
+  if (count < rules.fewest_inputs) refuse(rules.name, " needs at least one input");
+  if (count > rules.most_inputs) refuse(rules.name, " has ", count, " inputs, past the limit of ", rules.most_inputs);
+}
+
+void normalize_inputs(Problem& problem, const OpRules& rules) {
+  std::vector<Input> inputs;
+  inputs.reserve(problem.inputs.size());
+  int64_t position = 0;
+  for (Input& input : problem.inputs) {
+    const std::string_view name = input_name(problem, position);
+    normalize_tensor(input.tensor,
+                     rules.fewest_inputs == rules.most_inputs ? std::string(name) : text(name, ' ', position));
+    position += input.repeat;
+    if (problem.op != Operation::concat) {
+      for (; input.repeat > 1; --input.repeat) inputs.push_back({input.tensor});
+    } else if (!inputs.empty() && inputs.back().tensor == input.tensor) {
+      inputs.back().repeat += input.repeat;
+      continue;
+    }
+    inputs.push_back(std::move(input));
+  }
+  problem.inputs = std::move(inputs);
+}
+
+void normalize_output(Problem& problem, const Ints& shape) {
+  check_shape(shape, "the result");
+  if (!problem.out)
+    problem.out = dense_tensor(problem.out_type.value_or(problem.input(0).type), shape, problem.out_order);
+  problem.out_type.reset();
+  problem.out_order = Order::c;
+  normalize_tensor(*problem.out, "out");
+  if (const Ints given = viewed_shape(*problem.out); given != shape) {
+    refuse("out has shape ", listed(given), ", but the result has shape ", listed(shape));
+  }
+  check_no_overlap(*problem.out, "out");
+}
+
+void normalize_bias(Tensor& bias, const Ints& result) {
+  normalize_tensor(bias, "bias");
+  const Ints shape = viewed_shape(bias);
+  bool fits = shape.size() <= result.size();
+  for (size_t back = 1; fits && back <= shape.size(); ++back) {
+    const int64_t extent = shape[shape.size() - back];
+    fits = extent == 1 || extent == result[result.size() - back];
+  }
+  if (!fits) refuse("bias has shape ", listed(shape), ", which does not broadcast to the result's ", listed(result));
+}
+
+void normalize_scalar(const Problem& problem, Scalar& scalar, std::string_view name) {
+  if (scalar.kind == Scalar::Kind::each && (!problem.batch || problem.reduce)) {
+    refuse(name, "=each needs a batched_gemm without reduce, or its gradient");
+  }
+  if (scalar.kind != Scalar::Kind::constant || scalar.value == 0) scalar.value = 0;  // and never -0
+  const DType type = sum_type(problem.input(0).type);
+  if (!std::isfinite(type == DType::f64 ? scalar.value : static_cast<float>(scalar.value))) {
+    refuse(name, " must be finite in ", name_of(type), ", but is ", scalar.value);
+  }
+}
+
+void check_product_types(const Problem& problem) {
+  const DType first = problem.input(0).type;
+  const auto check = [&](const Tensor& tensor, std::string_view name) {
+    if (!is_float(tensor.type)) {
+      refuse(rules_of(problem).name, " takes f64, f32, f16 and bf16, but ", name, " is ", name_of(tensor.type));
+    }
+    if (sum_type(tensor.type) != sum_type(first)) {
+      refuse("f64 mixes with no other dtype, but ", name, " is ", name_of(tensor.type), " and the first input is ",
+             name_of(first));
+    }
+  };
+  for (size_t i = 0; i < problem.inputs.size(); ++i) {
+    check(problem.input(i), problem.op == Operation::einsum ? text("input ", i) : std::string(input_name(problem, i)));
+  }
+  if (problem.bias) check(*problem.bias, "bias");
+  if (problem.out) check(*problem.out, "out");
+}
+
+void check_conversion(DType from, DType to) {
+  if (from == to || (is_float(to) && (is_float(from) || from == DType::i8 || from == DType::u8))) return;
+  refuse("cannot convert ", name_of(from), " to out's ", name_of(to),
+         ": only floats, i8 and u8 convert, and only to floats");
+}
+
+}  // namespace
+
+bool is_given(const Problem& problem, Option option) {
+  switch (option) {
+    case Option::batch:
+      return problem.batch.has_value();
+    case Option::trans_a:
+      return problem.trans_a;
+    case Option::trans_b:
+      return problem.trans_b;
+    case Option::packed_b:
+      return problem.packed_b;
+    case Option::reduce:
+      return problem.reduce;
+    case Option::axes:
+      return problem.axes != SummedAxes{};
+    case Option::perm:
+      return problem.perm.has_value();
+    case Option::shape:
+      return problem.shape.has_value();
+    case Option::order:
+      return problem.order != Order::c;
+    case Option::axis:
+      return problem.axis != 0;
+    case Option::alpha:
+      return problem.alpha != Scalar{.value = 1};
+    case Option::beta:
+      return problem.beta != Scalar{};
+    case Option::bias:
+      return problem.bias.has_value();
+    case Option::act:
+      return problem.activation != Activation::none;
+    case Option::out:
+      return problem.out || problem.out_type || problem.out_order != Order::c;
+  }
+  return false;
+}
+
+std::string inapplicable(const OpRules& rules, Option option) {
+  return text("the option ", kOptionNames[static_cast<int>(option)], " does not apply to ", rules.name);
+}
+
+std::string_view input_name(const Problem& problem, size_t index) {
+  if (problem.op == Operation::pack) return "B";
+  return rules_of(problem).fewest_inputs == 1 ? "input" : std::array<std::string_view, 3>{"A", "B", "dC"}[index];
+}
+
+Problem normalize(Problem problem) {
+  const OpRules& rules = rules_of(problem);
+  for (size_t i = 0; i < kOptionNames.size(); ++i) {
+    const auto option = static_cast<Option>(i);
+    if (!rules.options.has(option) && is_given(problem, option)) refuse(inapplicable(rules, option));
+  }
+  if (problem.op != Operation::einsum && !problem.equation.empty()) refuse(rules.name, " takes no equation");
+  check_input_count(problem, rules);
+  normalize_inputs(problem, rules);
+  const Ints shape = rules.check(problem);
+  if (rules.options.has(Option::out)) normalize_output(problem, shape);
+  if (problem.bias) normalize_bias(*problem.bias, shape);
+  if (rules.flops != nullptr) {
+    check_product_types(problem);
+    normalize_scalar(problem, problem.alpha, "alpha");
+    normalize_scalar(problem, problem.beta, "beta");
+  } else if (problem.out) {
+    check_conversion(problem.input(0).type, problem.out->type);
+  }
+  return problem;
+}
+
+}  // namespace tilery::core

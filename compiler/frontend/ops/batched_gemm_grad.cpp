@@ -1,0 +1,45 @@
+#include <utility>
+
+#include "compiler/frontend/arguments.hpp"
+#include "compiler/frontend/checks.hpp"
+#include "compiler/frontend/ops/ops.hpp"
+#include "compiler/frontend/product.hpp"
+#include "ir/error.hpp"
+
+namespace tilery::core {
+namespace {
+
+constexpr int kSeed = 2;  // dC
+
+Ints check(Problem& problem) {
+  Ints shape = check_batch(problem);
+  if (const Ints seed = viewed_shape(problem.input(kSeed)); seed != shape) {
+    refuse("dC has shape ", listed(seed), ", but the product has shape ", listed(shape));
+  }
+  check_no_overlap(problem.input(0), "dA, which has A's layout,");
+  check_no_overlap(problem.input(1), "dB, which has B's layout,");
+  return shape;
+}
+
+// Each gradient contracts dC with the other factor, and has its own factor's labels.
+void build(const Problem& problem, ProgramBuilder& builder) {
+  const Contraction forward = matrix_product(problem);
+  for (const int factor : {0, 1}) {
+    if (element_count(problem.input(factor).shape) == 0) continue;
+    Product product = open_product(problem, forward.inputs[factor], builder, factor);
+    if (has_terms(problem, forward)) {
+      product.a = {read_input(problem, kSeed, builder), forward.output};
+      product.b = {read_input(problem, 1 - factor, builder), forward.inputs[1 - factor]};
+    }
+    add_product(problem, std::move(product), builder);
+  }
+}
+
+double flops(const Problem& problem) { return 2 * matrix_product(problem).flops(); }
+
+}  // namespace
+
+constexpr OpRules kBatchedGemmGrad = {
+    "batched_gemm_grad", 3, 3, {Option::batch, Option::trans_a, Option::trans_b, Option::alpha}, check, build, flops};
+
+}  // namespace tilery::core

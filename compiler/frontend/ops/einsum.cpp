@@ -1,0 +1,113 @@
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <utility>
+
+#include "compiler/frontend/arguments.hpp"
+#include "compiler/frontend/checks.hpp"
+#include "compiler/frontend/contraction_order.hpp"
+#include "compiler/frontend/equation.hpp"
+#include "compiler/frontend/frontend.hpp"
+#include "compiler/frontend/ops/ops.hpp"
+
+namespace tilery::core {
+namespace {
+
+// An axis of extent 1 broadcasts, so its label does not count.
+LabelSet moving_labels(const Ints& labels, const Ints& shape) {
+  LabelSet set;
+  for (size_t axis = 0; axis < labels.size(); ++axis) {
+    if (shape[axis] != 1) set.set(labels[axis]);
+  }
+  return set;
+}
+
+std::vector<ContractionStep> steps_of(const Problem& problem, const Contraction& contraction) {
+  std::vector<LabelSet> inputs(problem.inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i)
+    inputs[i] = moving_labels(contraction.inputs[i], viewed_shape(problem.input(i)));
+  return contraction_order(std::move(inputs), moving_labels(contraction.output, contraction.shape()),
+                           contraction.extents);
+}
+
+Ints labels_by_falling_stride(const Term& term) {
+  std::vector<Factor> factors = term.data.factors;
+  std::ranges::stable_sort(factors, {}, [](const Factor& factor) { return -std::abs(factor.stride); });
+  Ints labels;
+  for (const Factor& factor : factors) {
+    std::erase(labels, term.labels[factor.axis]);
+    labels.push_back(term.labels[factor.axis]);
+  }
+  return labels;
+}
+
+// The labels that both operands have, and those of each alone, stay together in their operand's order, so that they
+// merge into long axes. Innermost comes a group that is also innermost in an operand: it can be the vector axis.
+Ints temporary_labels(const Term& a, const Term* b, const LabelSet& kept, const Ints& extents) {
+  const Ints in_a = labels_by_falling_stride(a);
+  const Ints in_b = b != nullptr ? labels_by_falling_stride(*b) : Ints{};
+  std::array<Ints, 3> groups;
+  auto& [shared, a_alone, b_alone] = groups;
+  for (const int64_t label : in_a) {
+    if (kept[label]) (std::ranges::count(in_b, label) > 0 ? shared : a_alone).push_back(label);
+  }
+  for (const int64_t label : in_b) {
+    if (kept[label] && std::ranges::count(in_a, label) == 0) b_alone.push_back(label);
+  }
+  std::ranges::stable_sort(groups, {}, [&](const Ints& group) -> int64_t {
+    const auto ends = [&](const Ints& labels) {
+      return !group.empty() && !labels.empty() && labels.back() == group.back();
+    };
+    return ends(in_a) || ends(in_b) ? element_count(permuted(extents, group)) : 0;
+  });
+  Ints labels;
+  for (const Ints& group : groups) labels.insert(labels.end(), group.begin(), group.end());
+  return labels;
+}
+
+Ints check(Problem& problem) {
+  problem.equation = explicit_equation(problem.equation);
+  return equation_contraction(problem).shape();
+}
+
+void build(const Problem& problem, ProgramBuilder& builder) {
+  const Contraction contraction = equation_contraction(problem);
+  if (!has_terms(problem, contraction)) {
+    add_contraction(problem, contraction, builder);
+    return;
+  }
+  const std::vector<ContractionStep> steps = steps_of(problem, contraction);
+  const int inputs = static_cast<int>(problem.inputs.size());
+  std::vector<Term> operands;
+  operands.reserve(inputs + steps.size());
+  for (int i = 0; i < inputs; ++i) operands.push_back({read_input(problem, i, builder), contraction.inputs[i]});
+  for (size_t i = 0; i + 1 < steps.size(); ++i) {
+    const ContractionStep& step = steps[i];
+    Term* b = step.b == kNone ? nullptr : &operands[step.b];
+    const Ints labels = temporary_labels(operands[step.a], b, step.result, contraction.extents);
+    Term result{builder.temporary(sum_type(problem.input(0).type), permuted(contraction.extents, labels)), labels};
+    builder.add_phase(builder.nest(Body::accumulate, {&result, &operands[step.a], b}));
+    for (const int used : {step.a, step.b}) {
+      if (used >= inputs) builder.release(operands[used].data);
+    }
+    operands.push_back(std::move(result));
+  }
+  Product product = open_product(problem, contraction.output, builder);
+  product.a = std::move(operands[steps.back().a]);
+  if (steps.back().b != kNone) product.b = std::move(operands[steps.back().b]);
+  add_product(problem, std::move(product), builder);
+}
+
+double flops(const Problem& problem) {
+  const Contraction contraction = equation_contraction(problem);
+  if (std::ranges::count(contraction.extents, 0) > 0) return 0;
+  double total = 0;
+  for (const ContractionStep& step : steps_of(problem, contraction)) total += (step.b == kNone ? 1 : 2) * step.terms;
+  return total;
+}
+
+}  // namespace
+
+constexpr OpRules kEinsum = {"einsum", 1, kMaxEinsumInputs, kEpilogueOptions, check, build, flops};
+
+}  // namespace tilery::core

@@ -1,0 +1,84 @@
+#include "compiler/frontend/ops/pack.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "compiler/frontend/arguments.hpp"
+#include "compiler/frontend/checks.hpp"
+#include "compiler/frontend/frontend.hpp"
+#include "compiler/frontend/ops/ops.hpp"
+#include "ir/arithmetic.hpp"
+#include "ir/error.hpp"
+
+namespace tilery::core {
+namespace {
+
+const Tensor& weights(const Problem& problem) { return problem.inputs.back().tensor; }
+
+Ints check(Problem& problem) {
+  check_packable(problem);
+  return Panels(problem).bytes().shape;
+}
+
+void build(const Problem& problem, ProgramBuilder& builder) {
+  const Panels panels(problem);
+  const int out = ArgumentSlots(problem).out;
+  const std::vector<Panels::Part> parts = panels.parts(out, Access::write);
+  Strided matrix = read_input(problem, 0, builder);
+  if (problem.trans_b) matrix.apply({View::Kind::permute, {1, 0}});
+  if (parts.size() > 1 && matrix.is_split(1)) builder.stage(matrix);
+  Phase copies;
+  for (const Panels::Part& part : parts) {
+    copies.nests.push_back(builder.copy(part.data, matrix.slice(1, part.first, part.data.shape[1])));
+  }
+  builder.add_phase(std::move(copies));
+
+  // Nothing reads the padding, but equal weights should give equal bytes.
+  if (const int64_t padding = round_up(panels.used_columns, panels.width) - panels.used_columns; padding > 0) {
+    Term zeros{panels.columns(panels.used_columns, padding, out, Access::write).data, {0, 1}};
+    builder.add_phase(builder.nest(Body::accumulate, {&zeros}));
+  }
+}
+
+}  // namespace
+
+// A panel's row is one cache line of sums: a whole number of vectors on every target.
+Panels::Panels(const Problem& problem) : type(weights(problem).type), width(kCacheLine / size_of(sum_type(type))) {
+  const Ints shape = viewed_shape(weights(problem));
+  rows = shape[problem.trans_b ? 1 : 0];
+  used_columns = shape[problem.trans_b ? 0 : 1];
+}
+
+Tensor Panels::bytes() const { return dense_tensor(DType::u8, {round_up(used_columns, width) * rows * size_of(type)}); }
+
+Panels::Part Panels::columns(int64_t first, int64_t count, int argument, Access access) const {
+  Strided data{.base = {type, Place::argument, argument, first / width * width * rows + first % width},
+               .access = access};
+  data.lay_out({rows, std::min(count, width)}, {width, 1});
+  if (count > width) data.factors.push_back({1, width, count / width, width * rows});
+  data.shape[1] = count;
+  return {first, std::move(data)};
+}
+
+std::vector<Panels::Part> Panels::parts(int argument, Access access) const {
+  const int64_t ragged = used_columns % width;
+  std::vector<Part> result;
+  if (used_columns > ragged) result.push_back(columns(0, used_columns - ragged, argument, access));
+  if (ragged > 0) result.push_back(columns(used_columns - ragged, ragged, argument, access));
+  return result;
+}
+
+void check_packable(const Problem& problem) {
+  const Tensor& b = weights(problem);
+  const Ints shape = viewed_shape(b);
+  if (shape.size() != 2) refuse("B has rank ", shape.size(), ", but packed weights need rank 2");
+  if (!is_float(b.type)) refuse("packed weights are f64, f32, f16 or bf16, but B is ", name_of(b.type));
+  const Panels panels(problem);
+  if (panels.rows > 0 && round_up(panels.used_columns, panels.width) > kMaxTensorSize / size_of(b.type) / panels.rows) {
+    refuse("B ", listed(shape), ", once packed, is past the limit of 2^62 bytes");
+  }
+}
+
+constexpr OpRules kPack = {"pack", 1, 1, {Option::trans_b}, check, build, nullptr};
+
+}  // namespace tilery::core
