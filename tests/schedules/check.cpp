@@ -1,0 +1,47 @@
+#include "tests/schedules/check.hpp"
+
+#include "compiler/compiler.hpp"
+#include "compiler/frontend/frontend.hpp"
+#include "ir/error.hpp"
+#include "targets/targets.hpp"
+#include "tests/emulated/native.hpp"
+#include "tests/support/trial.hpp"
+
+namespace tilery::test {
+
+using namespace core;
+
+namespace {
+
+std::string run(const Program& program, const Plan& plan, const Target& target, uint64_t seed) {
+  verify(program);
+  validate(program, plan, target);
+  if (parse_plan(to_string(plan)) != plan) return "the plan's text reads back differently";
+  const VectorProgram lowered = lower(program, plan, target);
+  verify(lowered, target);
+  Trial trial(program, seed);
+  Job job = trial.job(lowered, {}, seed % 2 == 0);
+  interpret_job(lowered, target, job);
+  if (const std::string wrong = trial.mismatch(job); !wrong.empty()) return "interpreted: " + wrong;
+  if (target.isa == Isa::interpreter || !host_runs(target.isa)) return {};
+  job = trial.job(lowered, emit(lowered, target), seed % 2 != 0);
+  run_on_host({&job, 1});
+  return trial.mismatch(job);
+}
+
+}  // namespace
+
+std::string fault_of(const Program& program, const Plan& plan, const Target& target, uint64_t seed) {
+  std::string fault;
+  try {
+    fault = run(program, plan, target, seed);
+  } catch (const Error& error) {
+    fault = error.what();
+  }
+  if (fault.empty()) return fault;
+  return text(fault, "\nseed ", seed, " for ", name_of(target.isa), '\n', to_string(program), to_string(plan));
+}
+
+Program nests_of(const std::string& spec) { return canonicalize(to_nests(parse_spec(spec))); }
+
+}  // namespace tilery::test

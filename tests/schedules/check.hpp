@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "ir/nest.hpp"
+#include "ir/schedule.hpp"
+#include "ir/target.hpp"
+
+namespace tilery::test {
+
+inline constexpr std::array kAllIsas = {core::Isa::interpreter, core::Isa::avx2, core::Isa::avx512, core::Isa::neon};
+
+// Lowers the plan and runs it beside the reference: on the vector interpreter and, where the host runs the target, as
+// machine code. Returns what is wrong, with the nests and the plan, or nothing.
+std::string fault_of(const core::Program& program, const core::Plan& plan, const core::Target& target, uint64_t seed);
+
+core::Program nests_of(const std::string& spec);
+
+}  // namespace tilery::test

@@ -1,0 +1,72 @@
+#include <doctest/doctest.h>
+
+#include "compiler/compiler.hpp"
+#include "ir/text.hpp"
+#include "targets/targets.hpp"
+#include "tests/schedules/check.hpp"
+#include "tests/support/random_nest.hpp"
+
+namespace tilery::test {
+
+using namespace core;
+
+TEST_CASE("random nests are right under the model's schedule and under random ones") {
+  for (const Isa isa : {Isa::avx2, Isa::avx512, Isa::neon}) {
+    const Target& target = describe(isa);
+    const int count = host_runs(isa) && isa != Isa::neon ? cases(1500, 20'000) : cases(500, 5000);
+    for (int seed = 0; seed < count; ++seed) {
+      const Program program = random_sum(seed);
+      const Plan plan = seed % 5 == 0 ? choose_plan(program, target) : random_plan(program, target, seed);
+      REQUIRE_EQ(fault_of(program, plan, target, seed), "");
+    }
+  }
+}
+
+TEST_CASE("every op is right under random schedules") {
+  for (const char* spec : {
+           "matmul f32[3,37,50] f32[50,41] bias=f32[41] act=relu beta=arg",
+           "matmul bf16[21,70] f16[43,70] trans_b packed_b out=f16",
+           "pack f32[43,70] trans_b",
+           "batched_gemm f64[9,13]:F f64[13,11]:F batch=arg alpha=each beta=each out=f64:F",
+           "batched_gemm f32[9,13] f32[21,13] trans_b batch=arg reduce alpha=arg",
+           "batched_gemm_grad f32[13,9] f32[13,21] f32[9,21] batch=3 trans_a alpha=each",
+           "tensordot f32[5,6,7,9] f32[7,18,5] axes=[0,2],[2,0] perm=[2,0,1]",
+           "einsum ij,jk,kl->il f64[13,9] f64[9,20] f64[20,7]",
+           "einsum iij->j f32[9,9,35]",
+           "permute u8[19,35,3] perm=[2,0,1] out=f32",
+           "transpose c128[9,11]",
+           "reshape i16[6,10,9]:F shape=[45,12]",
+           "copy f32[6,10].permute(1,0).reshape(4,15).permute(1,0) out=bf16",
+           "concat f16[7,5,3]*4 f16[7,5,20] f16[7,5,1]:F axis=2",
+       }) {
+    const Program program = nests_of(spec);
+    for (const Isa isa : kAllIsas)
+      for (int seed = 0; seed < cases(8, 100); ++seed)
+        REQUIRE_EQ(fault_of(program, random_plan(program, describe(isa), seed), describe(isa), seed), "");
+  }
+}
+
+TEST_CASE("every M, N and K up to 17 is right in all four transposes") {
+  constexpr int kLargest = 17;
+  const Target& target = describe(host_isa());
+  // LLVM takes milliseconds for each, so on Arm the quick run interprets the same vector IR.
+  Target checked = target;
+  if (target.isa == Isa::neon && cases(0, 1) == 0) checked.isa = Isa::interpreter;
+  uint64_t seed = 0;
+  for (int shape = 0; shape < kLargest * kLargest * kLargest; ++shape) {
+    const int m = 1 + shape % kLargest;
+    const int n = 1 + shape / kLargest % kLargest;
+    const int k = 1 + shape / (kLargest * kLargest);
+    for (int variant = 0; variant < cases(4, 8); ++variant) {
+      const char* type = (shape + variant / 4) % 2 == 0 ? " f32[" : " f64[";
+      const bool trans_a = (variant & 1) != 0;
+      const bool trans_b = (variant & 2) != 0;
+      const Program program =
+          nests_of(text("matmul", type, trans_a ? k : m, ',', trans_a ? m : k, ']', type, trans_b ? n : k, ',',
+                        trans_b ? k : n, "] trans_a=", int{trans_a}, " trans_b=", int{trans_b}, " beta=", shape % 3));
+      REQUIRE_EQ(fault_of(program, choose_plan(program, checked), checked, ++seed), "");
+    }
+  }
+}
+
+}  // namespace tilery::test

@@ -1,0 +1,116 @@
+#include "tests/support/random_nest.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+#include "compiler/compiler.hpp"
+
+namespace tilery::test {
+
+using namespace core;
+
+namespace {
+
+constexpr int64_t kMostTerms = 40'000;
+
+class SumMaker {
+ public:
+  explicit SumMaker(uint64_t seed) : random_(seed) {}
+
+  Program make() {
+    const bool wide = chance(30);
+    const bool mixed = !wide && chance(35);
+    const auto any_type = [&] {
+      return wide ? DType::f64 : mixed ? one_of({DType::f32, DType::f16, DType::bf16}) : DType::f32;
+    };
+    const int inputs = one_of({2, 2, 2, 2, 2, 2, 2, 2, 1, 0});
+    add_axes(inputs);
+    add_operand(kOut, any_type());
+    if (inputs > 0) add_operand(kA, any_type());
+    if (inputs > 1) add_operand(kB, any_type());
+    if (chance(30)) add_operand(kBias, any_type());
+    if (inputs > 0 && chance(20)) add_operand(kAlpha, sum_type(any_type()));
+    if (chance(20)) add_operand(kBeta, sum_type(any_type()));
+    if (inputs > 0 && !nest_.has(kAlpha)) nest_.alpha = one_of({1.0, 1.0, -1.0, 0.5});
+    if (!nest_.has(kBeta)) nest_.beta = one_of({0.0, 0.0, 1.0, -2.0});
+    if (chance(30))
+      nest_.activation = one_of({Activation::relu, Activation::relu6, Activation::gelu, Activation::silu});
+    if (nest_.indirect_axis != kNone && chance(50)) nest_.count_argument = arguments_++;
+    return canonicalize(Program{{{{nest_}}}, arguments_});
+  }
+
+ private:
+  bool chance(uint64_t percent) { return random_() % 100 < percent; }
+  template <class T>
+  T one_of(std::initializer_list<T> choices) {
+    return choices.begin()[random_() % choices.size()];
+  }
+
+  void add_axes(int inputs) {
+    constexpr unsigned kInOut = 1 << kOut, kInA = 1 << kA, kInB = 1 << kB;
+    int64_t terms = 1;
+    for (int axis = one_of({0, 1, 2, 3, 3, 3, 3, 3, 4, 4, 5, 6}); axis > 0; --axis) {
+      unsigned movers = one_of({kInOut | kInA, kInOut | kInB, kInA | kInB});
+      if (chance(60)) movers = std::array{kInOut | kInA, kInOut | kInB, kInA | kInB}[axis % 3];
+      if (chance(20)) movers = one_of({kInOut | kInA | kInB, kInOut | kInA | kInB, kInOut, kInA, kInB, 0U});
+      if (inputs == 0) movers = kInOut;
+      const auto any_extent = static_cast<int64_t>(2 + random_() % one_of({4, 16, 40, 90}));
+      const int64_t extent =
+          std::min(chance(25) ? one_of({8, 16, 32, 48}) : any_extent, std::max<int64_t>(kMostTerms / terms, 2));
+      terms *= extent;
+      nest_.extents.push_back(extent);
+      movers_.push_back(movers);
+    }
+    if (inputs > 0 && terms < kMostTerms / 2 && chance(25)) {
+      nest_.indirect_axis = nest_.rank();
+      nest_.extents.push_back(one_of({1, 2, 5, 6}));
+      movers_.push_back(one_of({kInOut | kInA | kInB, kInA | kInB}));
+    }
+  }
+
+  void add_operand(Role role, DType type) {
+    Operand operand = {.type = type, .index = arguments_++, .strides = std::vector<int64_t>(nest_.rank())};
+    std::vector<int> axes(nest_.rank());
+    std::iota(axes.begin(), axes.end(), 0);
+    std::ranges::shuffle(axes, random_);
+    int64_t stride = role < kAlpha && chance(10) ? 2 : 1;
+    for (const int axis : axes) {
+      const bool in_out = (movers_[axis] & 1 << kOut) != 0;
+      const bool moves = role <= kB ? (movers_[axis] & 1 << role) != 0
+                                    : in_out && (role == kBias || axis == nest_.indirect_axis) && chance(60);
+      if (!moves) continue;
+      if (role <= kB && axis == nest_.indirect_axis) {
+        operand.place = Place::address_list;
+        continue;
+      }
+      operand.strides[axis] = role < kAlpha && chance(8) ? -stride : stride;
+      stride = stride * nest_.extents[axis] + one_of({0, 0, 0, 1, 5});
+    }
+    nest_.operands[role] = operand;
+  }
+
+  std::mt19937_64 random_;
+  Nest nest_ = {.body = Body::accumulate};
+  std::vector<unsigned> movers_;  // for each axis, a bit for each role that moves along it
+  int arguments_ = 0;
+};
+
+}  // namespace
+
+Program random_sum(uint64_t seed) { return SumMaker(seed).make(); }
+
+Plan random_plan(const Program& program, const Target& target, uint64_t seed) {
+  std::mt19937_64 random(seed);
+  Plan plan;
+  for (const Phase& phase : program.phases) {
+    const std::vector<Schedule> candidates = candidate_schedules(phase, target);
+    Schedule schedule = candidates[random() % candidates.size()];
+    for (uint64_t changes = random() % (uint64_t{2} << random() % 6); changes > 0; --changes)
+      schedule = mutate(phase, schedule, target, random());
+    plan.push_back(std::move(schedule));
+  }
+  return plan;
+}
+
+}  // namespace tilery::test

@@ -1,0 +1,193 @@
+#include "tests/support/trial.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include "ir/element.hpp"
+#include "ir/function_ref.hpp"
+#include "ir/text.hpp"
+#include "tests/support/guarded.hpp"
+
+namespace tilery::test {
+
+using namespace core;
+
+namespace {
+
+constexpr size_t kAddressBytes = 8;
+
+using Resolve = FunctionRef<void*(Word)>;
+
+// Lends the buffers real addresses for the length of `run`. Returns whether all bytes beside them are intact.
+bool with_addresses(std::vector<JobBuffer>& buffers, FunctionRef<void(Resolve)> run) {
+  std::deque<Guarded> placed;
+  for (const JobBuffer& buffer : buffers) placed.emplace_back(buffer.bytes, buffer.ends_at_guard);
+  const auto resolve = [&](Word word) -> void* { return placed[word.buffer].bytes().data() + word.value; };
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    for (const JobBuffer::Pointer& pointer : buffers[i].pointers) {
+      void* address = resolve(pointer.to);
+      std::memcpy(&placed[i].bytes()[pointer.at], &address, sizeof address);
+    }
+  }
+  run(resolve);
+  for (size_t i = 0; i < buffers.size(); ++i) std::ranges::copy(placed[i].bytes(), buffers[i].bytes.begin());
+  return std::ranges::all_of(placed, &Guarded::filler_is_intact);
+}
+
+void for_each_element(const Nest& nest, const Operand& operand, int axis, int64_t offset,
+                      FunctionRef<void(int64_t)> visit) {
+  if (axis == nest.rank()) return visit(offset * size_of(operand.type));
+  for (int64_t i = 0; i < (operand.strides[axis] == 0 ? 1 : nest.extents[axis]); ++i)
+    for_each_element(nest, operand, axis + 1, offset + i * operand.strides[axis], visit);
+}
+
+// Each operand that lies in an argument, with that argument.
+void for_each_use(const Program& program, FunctionRef<void(const Nest&, Role, int64_t)> visit) {
+  for (const Phase& phase : program.phases)
+    for (const Nest& nest : phase.nests)
+      for (const Role role : kRoles) {
+        if (!nest.has(role) || nest[role].place == Place::temporary) continue;
+        const bool is_run = nest[role].place == Place::argument_run && nest.indirect_axis != kNone;
+        for (int64_t i = 0; i < (is_run ? nest.extents[nest.indirect_axis] : 1); ++i)
+          visit(nest, role, nest[role].index + i);
+      }
+}
+
+double last_place(DType type, double value) {
+  const int bits = type == DType::f64 ? 52 : type == DType::f32 ? 23 : type == DType::f16 ? 10 : 7;
+  return std::ldexp(std::abs(value), -bits);
+}
+
+}  // namespace
+
+Trial::Trial(const Program& program, uint64_t seed) : random_(seed), count_(static_cast<int64_t>(random_() % 7)) {
+  add_buffer(program.argument_count * int64_t{kAddressBytes}, {});
+  for_each_use(program, [&](const Nest& nest, Role role, int64_t argument) {
+    const Operand& operand = nest[role];
+    int64_t low = operand.offset;
+    int64_t high = operand.offset + 1;
+    for (int axis = 0; axis < nest.rank(); ++axis)
+      (operand.strides[axis] < 0 ? low : high) += operand.strides[axis] * (nest.extents[axis] - 1);
+    const Extent used = {low * size_of(operand.type), high * size_of(operand.type)};
+    Extent& extent = extents_.try_emplace(argument, used).first->second;
+    extent = {std::min(extent.low, used.low), std::max(extent.high, used.high)};
+    if (nest.count_argument != kNone) count_ = std::min(count_, nest.extents[nest.indirect_axis]);
+  });
+  for_each_use(program, [&](const Nest& nest, Role role, int64_t argument) {
+    if (extents_[argument].buffers.empty()) allocate(nest, role, argument);
+    for (const int buffer : extents_[argument].buffers) fill(nest, role, buffer, -extents_[argument].low);
+    if (role == kOut && nest.count_argument != kNone) {
+      const int buffer = add_buffer(sizeof count_, {});
+      std::memcpy(buffers_[buffer].bytes.data(), &count_, sizeof count_);
+      buffers_[0].pointers.push_back({nest.count_argument * kAddressBytes, {buffer}});
+    }
+  });
+  expected_ = buffers_;
+  std::vector<uint8_t> temporaries(program.temporary_bytes);
+  with_addresses(expected_,
+                 [&](Resolve resolve) { interpret(program, static_cast<void**>(resolve({0})), temporaries.data()); });
+}
+
+int64_t Trial::items(const Nest& nest) const {
+  return nest.count_argument != kNone ? count_ : nest.indirect_axis != kNone ? nest.extents[nest.indirect_axis] : 1;
+}
+
+int Trial::add_buffer(int64_t bytes, Contents contents) {
+  buffers_.push_back({std::vector<uint8_t>(bytes, 0xff), random_() % 2 == 0});
+  contents_.push_back(contents);
+  return static_cast<int>(buffers_.size()) - 1;
+}
+
+void Trial::allocate(const Nest& nest, Role role, int64_t argument) {
+  Extent& extent = extents_[argument];
+  JobBuffer::Pointer slot = {argument * kAddressBytes};
+  int holder = 0;
+  const bool is_list = nest[role].place == Place::address_list;
+  if (is_list) {
+    holder = add_buffer(items(nest) * int64_t{kAddressBytes}, {});
+    buffers_[0].pointers.push_back({std::exchange(slot.at, 0), {holder}});
+  }
+  for (int64_t item = 0; item < (is_list ? items(nest) : 1); ++item, slot.at += kAddressBytes) {
+    const int buffer = add_buffer(extent.high - extent.low, {nest[role].type});
+    // Another NaN, so that an input's gap shows in an output's.
+    for (size_t i = 0; role != kOut && i < buffers_[buffer].bytes.size(); ++i)
+      buffers_[buffer].bytes[i] = i % 2 == 0 ? 0xf9 : 0x7f;
+    extent.buffers.push_back(buffer);
+    buffers_[holder].pointers.push_back({slot.at, {buffer, -extent.low}});
+  }
+}
+
+void Trial::fill(const Nest& nest, Role role, int buffer, int64_t origin) {
+  const Operand& operand = nest[role];
+  if (role == kOut) {
+    contents_[buffer].summed |= nest.body == Body::accumulate;
+    contents_[buffer].approximate |= nest.activation == Activation::gelu || nest.activation == Activation::silu;
+    if (nest.beta == 0 && !nest.has(kBeta)) return;
+  }
+  for_each_element(nest, operand, 0, operand.offset, [&](int64_t offset) {
+    uint8_t* element = &buffers_[buffer].bytes[origin + offset];
+    if (is_float(operand.type)) return store_element(operand.type, element, static_cast<double>(random_() % 7) - 3);
+    std::generate_n(element, size_of(operand.type), [&] { return static_cast<uint8_t>(random_()); });
+  });
+}
+
+Job Trial::job(const VectorProgram& lowered, MachineCode code, bool in_ranges) {
+  Job job = {std::move(code), buffers_};
+  const auto workspace = [&](int64_t bytes) {
+    job.buffers.push_back({std::vector<uint8_t>(bytes, 0xff), random_() % 2 == 0});
+    return Word{static_cast<int>(job.buffers.size()) - 1};
+  };
+  if (!in_ranges || !lowered.has_task_entry) {
+    const Word both = workspace(lowered.shared_bytes + lowered.private_bytes);
+    job.calls.push_back({0, {{{0}, both, {both.buffer, lowered.shared_bytes}, {-1, -1}, {-1, 0}, {-1, kAllTasks}}}});
+    return job;
+  }
+  const Word shared = workspace(lowered.shared_bytes);
+  for (int64_t phase = 0; phase < std::ssize(lowered.phases); ++phase) {
+    const PhaseTasks& tasks = lowered.phases[phase];
+    const int64_t total =
+        tasks.tasks * (tasks.count_argument < 0 ? 1 : std::max<int64_t>(ceil_div(count_, tasks.count_step), 1));
+    std::array<int64_t, 4> cuts = {0, static_cast<int64_t>(random_() % (total + 1)),
+                                   static_cast<int64_t>(random_() % (total + 1)), total};
+    std::ranges::sort(cuts);
+    for (const int range : {2, 0, 1})
+      if (cuts[range] < cuts[range + 1])
+        job.calls.push_back(
+            {job.code.task_entry,
+             {{{0}, shared, workspace(lowered.private_bytes), {-1, phase}, {-1, cuts[range]}, {-1, cuts[range + 1]}}}});
+  }
+  return job;
+}
+
+std::string Trial::mismatch(const Job& job) const {
+  if (!job.fault.empty()) return job.fault;
+  for (size_t buffer = 0; buffer < expected_.size(); ++buffer) {
+    const std::vector<uint8_t>& got = job.buffers[buffer].bytes;
+    const std::vector<uint8_t>& want = expected_[buffer].bytes;
+    if (buffer == 0 || !expected_[buffer].pointers.empty() || got == want) continue;
+    const auto [type, summed, approximate] = contents_[buffer];
+    for (size_t at = 0; at < want.size(); at += size_of(type)) {
+      if (std::memcmp(&got[at], &want[at], size_of(type)) == 0) continue;
+      const double value = load_element(type, &got[at]);
+      const double right = load_element(type, &want[at]);
+      // The contract's 16 u max(|x|, 1), where a negative x that leaves any trace is below 40; and one more rounding.
+      const double error =
+          approximate ? 8 * last_place(sum_type(type), std::max(std::abs(right), 40.0)) + last_place(type, right) : 0;
+      if (!summed || !(std::abs(value - right) <= error))
+        return text("element ", at / size_of(type), " of buffer ", buffer, " is ", value, ", not ", right);
+    }
+  }
+  return {};
+}
+
+void interpret_job(const VectorProgram& lowered, const Target& target, Job& job) {
+  const bool intact = with_addresses(job.buffers, [&](Resolve resolve) {
+    for (const auto& [entry, words] : job.calls)
+      interpret(lowered, target, static_cast<void**>(resolve(words[0])), resolve(words[1]), resolve(words[2]),
+                words[3].value, words[4].value, words[5].value);
+  });
+  if (!intact) job.fault = "a write beside a buffer";
+}
+
+}  // namespace tilery::test
