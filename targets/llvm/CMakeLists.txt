@@ -10,7 +10,7 @@ if(NOT TILERY_LLVM)
   return()
 endif()
 
-# LLVM's own CMake package demands a dozen development packages that the C interface does not need.
+# LLVM's own CMake package demands a dozen development packages that this does not need.
 find_program(TILERY_LLVM_CONFIG llvm-config-19)
 if(TILERY_LLVM_CONFIG)
   execute_process(COMMAND ${TILERY_LLVM_CONFIG} --prefix OUTPUT_VARIABLE prefix OUTPUT_STRIP_TRAILING_WHITESPACE)
@@ -26,7 +26,7 @@ if(NOT TILERY_LLVM_INCLUDE OR NOT TILERY_LLVM_LIBRARY)
   return()
 endif()
 
-add_library(tilery_llvm MODULE module/module.cpp)
+add_library(tilery_llvm MODULE module/module.cpp module/code_generation.cpp)
 target_include_directories(tilery_llvm PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(tilery_llvm SYSTEM PRIVATE ${TILERY_LLVM_INCLUDE})
 target_link_libraries(tilery_llvm PRIVATE ${TILERY_LLVM_LIBRARY})

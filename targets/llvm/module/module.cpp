@@ -16,6 +16,7 @@
 #include <utility>
 #include <vector>
 
+#include "targets/llvm/module/code_generation.hpp"
 #include "targets/llvm/module/interface.hpp"
 
 namespace tilery::core {
@@ -127,13 +128,11 @@ void compile_or_throw(std::string_view ir, Sink object) {
   LLVMDisposeMessage(std::exchange(message, nullptr));
 
   LLVMTargetMachineRef machine = machines.take();
-  LLVMMemoryBufferRef file = nullptr;
-  check(LLVMTargetMachineEmitToMemoryBuffer(machine, module, LLVMObjectFile, &message, &file), message);
-  const std::unique_ptr<LLVMOpaqueMemoryBuffer, void (*)(LLVMMemoryBufferRef)> owner(file, LLVMDisposeMemoryBuffer);
+  const std::string file = generate_object(machine, module);
   LLVMContextDispose(context);
   machines.give_back(machine);
   check(first_error != nullptr, first_error);
-  object({LLVMGetBufferStart(file), LLVMGetBufferSize(file)});
+  object(file);
 }
 
 void disassemble_or_throw(const char* triple, std::string_view code,

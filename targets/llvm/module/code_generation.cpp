@@ -1,0 +1,44 @@
+// The one use of LLVM's C++ interface, whose headers are slow to compile: the C one cannot leave a pass out.
+#include "targets/llvm/module/code_generation.hpp"
+
+#include <llvm/CodeGen/MachineModuleInfo.h>
+#include <llvm/CodeGen/Passes.h>
+#include <llvm/CodeGen/TargetPassConfig.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <stdexcept>
+
+namespace tilery::core {
+
+std::string generate_object(LLVMTargetMachineRef target_machine, LLVMModuleRef module) {
+  auto& machine = *reinterpret_cast<llvm::LLVMTargetMachine*>(target_machine);
+  llvm::unwrap(module)->setDataLayout(machine.createDataLayout());
+  llvm::SmallVector<char, 0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  llvm::legacy::PassManager passes;  // owns what it is given
+  auto* code = new llvm::MachineModuleInfoWrapperPass(&machine);
+  llvm::TargetPassConfig* pipeline = machine.createPassConfig(passes);
+  pipeline->setDisableVerify(true);
+  passes.add(pipeline);
+  passes.add(code);
+  // The lowering budgets every vector register for the order that it wrote: LLVM's schedulers move loads ahead, and
+  // then spill. They also take a third of the time. The others would break loops apart for no gain.
+  for (const llvm::AnalysisID pass :
+       {&llvm::MachineSchedulerID, &llvm::PostMachineSchedulerID, &llvm::PostRASchedulerID, &llvm::MachineCombinerID,
+        &llvm::MachineSinkingID, &llvm::MachineBlockPlacementID, &llvm::EarlyTailDuplicateID, &llvm::TailDuplicateID}) {
+    pipeline->disablePass(pass);
+  }
+  if (pipeline->addISelPasses()) throw std::runtime_error("no instruction selector");
+  pipeline->addMachinePasses();
+  pipeline->setInitialized();
+  if (machine.addAsmPrinter(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile, code->getMMI().getContext())) {
+    throw std::runtime_error("no object writer");
+  }
+  passes.add(llvm::createFreeMachineFunctionPass());
+  passes.run(*llvm::unwrap(module));
+  return {bytes.begin(), bytes.end()};
+}
+
+}  // namespace tilery::core
