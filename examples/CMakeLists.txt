@@ -1,0 +1,10 @@
+# Each example checks its own result, so each is also a test.
+file(GLOB sources CONFIGURE_DEPENDS *.c *.cpp)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(example_${name} ${source})
+  set_target_properties(example_${name} PROPERTIES C_STANDARD 11 CXX_STANDARD 17)
+  target_link_libraries(example_${name} PRIVATE tilery::tilery)
+  add_test(NAME example_${name} COMMAND example_${name})
+endforeach()
+add_subdirectory(encoder)
