@@ -65,7 +65,8 @@ int main() {
 
     for (int64_t row = 0; row < kHeads * tokens; ++row)
       for (int64_t column = 0; column < tokens; ++column)
-        for (int64_t k = 0; k < kDepth; ++k) want[row * tokens + column] += a[row * kDepth + k] * b[column * kDepth + k];
+        for (int64_t k = 0; k < kDepth; ++k)
+          want[row * tokens + column] += a[row * kDepth + k] * b[column * kDepth + k];
     right &= out == want && made == 0;
     std::printf("%3d tokens: %zu allocations, %s\n", static_cast<int>(tokens), made, out == want ? "right" : "WRONG");
   }

@@ -21,7 +21,9 @@ struct LineAllocator {
   LineAllocator() = default;
   template <class Other>
   explicit LineAllocator(const LineAllocator<Other>&) {}
-  Value* allocate(size_t count) { return static_cast<Value*>(operator new(count * sizeof(Value), std::align_val_t{64})); }
+  Value* allocate(size_t count) {
+    return static_cast<Value*>(operator new(count * sizeof(Value), std::align_val_t{64}));
+  }
   void deallocate(Value* memory, size_t) { operator delete(memory, std::align_val_t{64}); }
   bool operator==(const LineAllocator&) const { return true; }
   bool operator!=(const LineAllocator&) const { return false; }

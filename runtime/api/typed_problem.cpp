@@ -120,7 +120,7 @@ TypedProblem::TypedProblem(const tilery_problem& problem) : problem_(problem) {
   for (const tilery_tensor& input : std::span(problem.inputs, problem.input_count)) add_tensor(input, "an input");
   if (problem.out != nullptr) add_tensor(*problem.out, "out", problem.out->rank != TILERY_RESULT_RANK);
   if (problem.bias != nullptr) add_tensor(*problem.bias, "bias");
-  if (problem.perm != nullptr) add_list(problem.perm, problem.perm_count, "perm");
+  add_list(problem.perm, problem.perm_count, "perm");
   add_list(problem.shape, problem.shape_count, "shape");
   if (lists_axes) {
     add_list(problem.axes_a, problem.axes_count, "axes_a");
