@@ -57,7 +57,7 @@ size_t merge_records(const std::string& into, const std::vector<std::string>& so
   TuningRecords records;
   for (const std::string& source : sources) {
     const TuningRecords more = TuningRecords::load(source, warn);
-    for (const TuningRecord* record : more.all()) records.add(*record);
+    for (const TuningRecord* record : more.best()) records.add(*record);
   }
   File file(into, kForAppending);
   file.lock(LOCK_EX);
@@ -66,7 +66,7 @@ size_t merge_records(const std::string& into, const std::vector<std::string>& so
   if (own.records == 0 && own.skipped > 0)
     throw Error(Fault::io, text("'", into, "' is not replaced: it holds something other than tuning records"));
   std::string lines;
-  const std::vector<const TuningRecord*> best = records.all();
+  const std::vector<const TuningRecord*> best = records.best();
   for (const TuningRecord* record : best) lines += to_json_line(*record) + '\n';
   replace_file(into, {lines});
   return best.size();

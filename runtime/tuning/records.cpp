@@ -1,8 +1,10 @@
 #include "runtime/tuning/records.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "compiler/compiler.hpp"
+#include "compiler/frontend/frontend.hpp"
 #include "ir/error.hpp"
 #include "runtime/tuning/digest.hpp"
 #include "targets/targets.hpp"
@@ -20,35 +22,38 @@ Plan plan_of(const TuningRecord& record, const Program& program, const Target& t
   return plan;
 }
 
-void TuningRecords::add(TuningRecord record) {
-  const auto [first, end] = by_spec_.equal_range(record.spec);
-  for (auto entry = first; entry != end; ++entry) {
-    TuningRecord& kept = entry->second;
-    if (kept.key() != record.key() || kept.revision != record.revision || kept.fingerprint != record.fingerprint)
-      continue;
-    if (record.tuned_seconds < kept.tuned_seconds) kept = std::move(record);
-    return;
+bool is_stale(const TuningRecord& record) {
+  try {
+    plan_of(record, canonicalize(to_nests(parse_spec(record.spec))), describe(parse_isa(record.target)));
+    return false;
+  } catch (const Error&) {
+    return true;
   }
+}
+
+void TuningRecords::add(TuningRecord record) {
   std::string spec = record.spec;
-  by_spec_.emplace_hint(end, std::move(spec), std::move(record));
+  by_spec_.emplace(std::move(spec), std::move(record));
 }
 
 const TuningRecord* TuningRecords::find_record(std::string_view spec, const Program& program, const Target& target,
                                                int threads, Warn warn) const {
+  const TuningRecord* fastest = nullptr;
   std::string why_stale;
   const auto [first, end] = by_spec_.equal_range(spec);
   for (auto entry = first; entry != end; ++entry) {
     const TuningRecord& record = entry->second;
     if (record.cpu != target.cpu || record.target != name_of(target.isa) || record.threads != threads) continue;
+    if (fastest != nullptr && fastest->tuned_seconds <= record.tuned_seconds) continue;
     try {
       plan_of(record, program, target);
-      return &record;
+      fastest = &record;
     } catch (const Error& error) {
       why_stale = error.what();
     }
   }
-  if (!why_stale.empty()) warn(text("the tuning record of '", spec, "' is stale and not applied: ", why_stale));
-  return nullptr;
+  if (fastest == nullptr && !why_stale.empty()) warn(text("the tuning record of '", spec, "' is stale and not applied: ", why_stale));
+  return fastest;
 }
 
 std::optional<Plan> TuningRecords::find(std::string_view spec, const Program& program, const Target& target,
@@ -58,11 +63,20 @@ std::optional<Plan> TuningRecords::find(std::string_view spec, const Program& pr
   return parse_plan(record->schedule);
 }
 
-std::vector<const TuningRecord*> TuningRecords::all() const {
-  std::vector<const TuningRecord*> records;
-  records.reserve(by_spec_.size());
-  for (const auto& [spec, record] : by_spec_) records.push_back(&record);
-  return records;
+std::vector<const TuningRecord*> TuningRecords::best() const {
+  std::vector<const TuningRecord*> all;
+  all.reserve(by_spec_.size());
+  for (const auto& [spec, record] : by_spec_) all.push_back(&record);
+  std::ranges::stable_sort(all, {}, [](const auto* record) { return std::pair(record->key(), record->tuned_seconds); });
+  std::vector<const TuningRecord*> kept;
+  for (const TuningRecord* record : all) {
+    if (kept.empty() || kept.back()->key() != record->key()) {
+      kept.push_back(record);
+    } else if (is_stale(*kept.back()) && !is_stale(*record)) {
+      kept.back() = record;
+    }
+  }
+  return kept;
 }
 
 }  // namespace tilery::core

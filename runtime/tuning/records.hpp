@@ -39,29 +39,31 @@ std::string fingerprint(const Program& program);
 // The record's plan. Refuses, with the reason, a stale record: one that does not fit these nests or this compiler.
 Plan plan_of(const TuningRecord& record, const Program& program, const Target& target);
 
+// Whether this release would refuse the record's plan, on the machine that it is for.
+bool is_stale(const TuningRecord& record);
+
 // Without the line's end.
 std::string to_json_line(const TuningRecord& record);
 // Refuses, with the reason, a line that is cut off, edited or no record.
 TuningRecord parse_record(std::string_view line);
 
-// The best record of each key. Safe to share between threads while nobody adds to it.
+// Safe to share between threads while nobody adds to it.
 class TuningRecords {
  public:
   // Throws Fault::io if the file cannot be read. Bad lines are skipped.
   static TuningRecords load(const std::string& path, Warn warn);
 
-  // Keeps it unless a record of the same key, revision and fingerprint is at least as fast.
   void add(TuningRecord record);
 
-  // The record that is not stale for this canonical spec and its canonical program, or null.
+  // The fastest record that is not stale for this canonical spec and its canonical program, or null.
   const TuningRecord* find_record(std::string_view spec, const Program& program, const Target& target, int threads,
                                   Warn warn) const;
   // That record's plan, validated.
   std::optional<Plan> find(std::string_view spec, const Program& program, const Target& target, int threads,
                            Warn warn) const;
 
-  // Ordered by spec.
-  std::vector<const TuningRecord*> all() const;
+  // Of each key, in their order, the fastest record that is not stale, or else the fastest.
+  std::vector<const TuningRecord*> best() const;
 
  private:
   std::multimap<std::string, TuningRecord, std::less<>> by_spec_;

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "ir/problem.hpp"
 #include "ir/target.hpp"
 #include "runtime/tuning/records.hpp"
 
@@ -22,11 +23,15 @@ struct TuneResult {
 };
 
 // Refuses the interpreter, a target that this host cannot run, and a budget that is not positive.
-TuneResult tune(std::string_view spec, const Target& target, const TuneSettings& settings, Warn warn);
+void check_tunable(const Target& target, const TuneSettings& settings);
 
 // Appends the result to the file of records at `path`, which is made if need be. A spec that has a usable record
 // there is not tuned again.
 TuneResult tune_into(const std::string& path, std::string_view spec, const Target& target, const TuneSettings& settings,
                      Warn warn);
+
+// The same for one spec of a sweep, whose caller has checked the settings and read the file once, into `known`.
+TuneResult tune_into(const std::string& path, TuningRecords& known, const Problem& problem, const Target& target,
+                     const TuneSettings& settings, Warn warn);
 
 }  // namespace tilery::core

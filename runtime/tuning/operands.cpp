@@ -1,0 +1,188 @@
+#include "runtime/tuning/operands.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <random>
+
+#include "ir/arithmetic.hpp"
+#include "ir/element.hpp"
+#include "ir/error.hpp"
+
+namespace tilery::core {
+namespace {
+
+using Block = Operands::Block;
+using ArgumentRole = Argument::Role;
+
+// Data repeats after a prime number of elements, which no tile or stride is likely to share.
+constexpr int64_t kPeriod = 10007;
+
+// Strides may leave gaps far larger than memory, which must stay untouched.
+bool is_sparse(const Tensor& tensor) {
+  const ByteRange range = byte_range(tensor);
+  return (range.end - range.begin) / size_of(tensor.type) / 16 > element_count(tensor.shape);
+}
+
+// Visits pieces of memory that hold all of a block's elements.
+void for_each_piece(const Block& block, FunctionRef<void(std::byte*, int64_t)> visit) {
+  const Tensor& tensor = block.argument.tensor;
+  const int64_t size = size_of(tensor.type);
+  if (block.items * block.item_bytes == 0) return;
+  if (!is_sparse(tensor)) {
+    visit(block.origin + byte_range(tensor).begin, block.items * block.item_bytes);
+    return;
+  }
+  for (int64_t item = 0; item < block.items; ++item) {
+    std::byte* origin = block.origin + item * block.item_bytes;
+    for_each_offset(tensor.shape, tensor.strides, [&](int64_t offset) { visit(origin + offset * size, size); });
+  }
+}
+
+void for_each_output_piece(const std::vector<Block>& blocks, FunctionRef<void(DType, std::byte*, int64_t)> visit) {
+  for (const Block& block : blocks) {
+    if (block.argument.role != ArgumentRole::output) continue;
+    for_each_piece(block, [&](std::byte* piece, int64_t bytes) { visit(block.argument.tensor.type, piece, bytes); });
+  }
+}
+
+void store_random(DType type, bool for_sums, uint64_t bits, std::byte* element) {
+  if (is_float(type)) {
+    store_element(type, element, for_sums ? static_cast<double>(bits % 5) - 2 : static_cast<int16_t>(bits) / 64.0);
+  } else if (type == DType::c64 || type == DType::c128) {
+    const DType part = type == DType::c64 ? DType::f32 : DType::f64;
+    store_random(part, false, bits, element);
+    store_random(part, false, bits >> 16, element + size_of(part));
+  } else {
+    if (type == DType::boolean) bits &= 1;
+    std::memcpy(element, &bits, size_of(type));
+  }
+}
+
+// Fails where the system would promise the memory, and kill the process for using it.
+void check_fits(double bytes, double limit) {
+  if (bytes > limit)
+    throw Error(Fault::out_of_memory, text("the operands need ", static_cast<float>(bytes / 0x1p30),
+                                           " GiB, which is more than this machine has"));
+}
+
+}  // namespace
+
+void for_each_offset(const Ints& shape, const Ints& strides, FunctionRef<void(int64_t)> visit) {
+  if (std::ranges::count(shape, 0) > 0) return;
+  Ints index(shape.size());
+  for (int64_t offset = 0;;) {
+    visit(offset);
+    auto axis = std::ssize(shape) - 1;
+    for (; axis >= 0 && index[axis] + 1 == shape[axis]; --axis) offset -= std::exchange(index[axis], 0) * strides[axis];
+    if (axis < 0) return;
+    ++index[axis];
+    offset += strides[axis];
+  }
+}
+
+Operands::Operands(const Problem& problem, int64_t batch_at_call)
+    : Operands(problem, batch_at_call, problem.op < Op::pack) {}
+
+Operands::Operands(const Problem& problem, int64_t batch_at_call, bool sums) : sums_(sums) {
+  const int64_t batch = !problem.batch ? 1 : problem.batch->at_call ? batch_at_call : problem.batch->count;
+  double spanned = 0;
+  double touched = 0;
+  for (const Argument& argument : arguments(problem)) {
+    const ByteRange range = byte_range(argument.tensor);
+    const Block block{argument, argument.form == Argument::Form::single ? 1 : batch, range.end - range.begin};
+    blocks_.insert(blocks_.end(), argument.repeat, block);
+    const double tensors = static_cast<double>(argument.repeat) * static_cast<double>(block.items);
+    spanned += tensors * static_cast<double>(block.item_bytes);
+    touched += tensors * static_cast<double>(sizeof(void*) + (is_sparse(argument.tensor) ? 0 : block.item_bytes));
+  }
+  check_fits(spanned, 0x1p46);
+  check_fits(touched, static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE)));
+
+  // The extra line keeps operands of a power-of-two size from sharing cache sets.
+  const auto room = [](const Block& block) { return round_up(block.items * block.item_bytes, kCacheLine) + kCacheLine; };
+  size_t bytes = 0;
+  for (const Block& block : blocks_) bytes += room(block);
+  memory_ = Pages(bytes);
+  std::byte* next = memory_.data();
+  for (Block& block : blocks_) {
+    block.origin = next - byte_range(block.argument.tensor).begin;
+    next += room(block);
+    const bool is_list = block.argument.form == Argument::Form::address_list;
+    for (int64_t item = 0; is_list && item < block.items; ++item)
+      block.addresses.push_back(block.origin + item * block.item_bytes);
+    args_.push_back(block.addresses.empty() ? static_cast<void*>(block.origin) : block.addresses.data());
+    if (block.argument.role == ArgumentRole::count) {
+      std::memcpy(block.origin, &batch, sizeof batch);
+    } else {
+      fill(args_.size() - 1);
+    }
+  }
+  if (problem.packed_b) pack_weights(problem, Operands(packing_of(problem), 0, sums_), *this);
+}
+
+void Operands::fill(size_t index) const {
+  const Block& block = blocks_[index];
+  const DType type = block.argument.tensor.type;
+  const ArgumentRole role = block.argument.role;
+  if ((role == ArgumentRole::alpha || role == ArgumentRole::beta) && block.items == 1) {
+    store_element(type, block.origin, role == ArgumentRole::alpha ? 2 : 1);  // a zero would skip the work
+    return;
+  }
+  std::vector<std::byte> pattern(std::min(kPeriod * size_of(type), block.items * block.item_bytes));
+  std::minstd_rand random(1 + 7919 * index);
+  for (size_t at = 0; at < pattern.size(); at += size_of(type)) {
+    const uint64_t bits = random() * uint64_t{0x9e3779b97f4a7c15};
+    store_random(type, sums_, bits ^ (bits >> 32), &pattern[at]);
+  }
+  int64_t place = 0;
+  for_each_piece(block, [&](std::byte* piece, int64_t bytes) {
+    for (int64_t done = 0; done < bytes;) {
+      const int64_t count = std::min(bytes - done, std::ssize(pattern) - place);
+      std::memcpy(piece + done, &pattern[place], count);
+      done += count;
+      place = (place + count) % std::ssize(pattern);
+    }
+  });
+}
+
+void Operands::reset_outputs() const {
+  for (size_t index = 0; index < blocks_.size(); ++index)
+    if (blocks_[index].argument.role == ArgumentRole::output) fill(index);
+}
+
+std::string Operands::save_outputs() const {
+  std::string saved;
+  for_each_output_piece(blocks_, [&](DType /*type*/, std::byte* piece, int64_t bytes) {
+    saved.append(reinterpret_cast<const char*>(piece), bytes);
+  });
+  return saved;
+}
+
+bool Operands::outputs_equal(const std::string& saved) const {
+  bool equal = true;
+  const char* next = saved.data();
+  for_each_output_piece(blocks_, [&](DType type, std::byte* piece, int64_t bytes) {
+    const char* old = std::exchange(next, next + bytes);
+    if (std::memcmp(piece, old, bytes) == 0) return;
+    equal = equal && sums_;
+    for (int64_t at = 0; equal && at < bytes; at += size_of(type))
+      equal = load_element(type, piece + at) == load_element(type, old + at);
+  });
+  return equal;
+}
+
+Problem packing_of(const Problem& matmul) {
+  return normalize({.op = Op::pack, .inputs = {matmul.inputs[1]}, .trans_b = matmul.trans_b});
+}
+
+void pack_weights(const Problem& matmul, const Operands& plain, const Operands& packed) {
+  const Program program = canonicalize(to_nests(packing_of(matmul)));
+  const Block& weights = packed.blocks()[1];
+  std::memset(weights.origin, 0, weights.item_bytes);
+  std::vector<std::byte> temporaries(program.temporary_bytes);
+  interpret(program, std::array<void*, 2>{plain.args()[0], weights.origin}.data(), temporaries.data());
+}
+
+}  // namespace tilery::core

@@ -1,0 +1,56 @@
+// Memory for all of a problem's arguments, with seeded data.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "compiler/frontend/frontend.hpp"
+#include "ir/function_ref.hpp"
+#include "runtime/workspace.hpp"
+
+namespace tilery::core {
+
+// Visits the offset of each element, in row-major order.
+void for_each_offset(const Ints& shape, const Ints& strides, FunctionRef<void(int64_t)> visit);
+
+// Products get small integers, whose sums are exact in any order.
+class Operands {
+ public:
+  // One entry of `args`.
+  struct Block {
+    Argument argument;
+    int64_t items = 1;
+    int64_t item_bytes = 0;        // from one item to the next
+    std::byte* origin = nullptr;   // the first item's element at index 0
+    std::vector<void*> addresses;  // of the items, for an address list
+  };
+
+  explicit Operands(const Problem& problem, int64_t batch_at_call = kTypicalBatch);
+
+  void* const* args() const { return args_.data(); }
+  const std::vector<Block>& blocks() const { return blocks_; }
+
+  // Gives the outputs their first, seeded values again.
+  void reset_outputs() const;
+  std::string save_outputs() const;
+  // Bit for bit, but for the sign of a sum that is zero.
+  bool outputs_equal(const std::string& saved) const;
+
+ private:
+  Operands(const Problem& problem, int64_t batch_at_call, bool sums);
+  void fill(size_t index) const;
+
+  bool sums_;
+  std::vector<Block> blocks_;
+  std::vector<void*> args_;
+  Pages memory_;
+};
+
+// The `pack` whose output a matmul with packed_b takes.
+Problem packing_of(const Problem& matmul);
+// Packs the input of `plain`, which are that problem's operands, into the matmul's B.
+void pack_weights(const Problem& matmul, const Operands& plain, const Operands& packed);
+
+}  // namespace tilery::core
