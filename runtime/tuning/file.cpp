@@ -11,8 +11,10 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "ir/error.hpp"
 
@@ -28,7 +30,10 @@ std::string through_links(const std::string& path) {
 
 }  // namespace
 
-File::File(std::string path, int flags) : path_(std::move(path)), flags_(flags) { open(); }
+File::File(std::string path, int flags, std::string name)
+    : path_(std::move(path)), name_(std::move(name)), flags_(flags) {
+  open();
+}
 
 File::~File() {
   if (descriptor_ >= 0) close(descriptor_);
@@ -41,7 +46,7 @@ void File::open() {
 
 void File::fail(const char* verb) const {
   const std::string reason = std::generic_category().message(errno);
-  throw Error(Fault::io, text("cannot ", verb, " '", path_, "': ", reason));
+  throw Error(Fault::io, text("cannot ", verb, " '", name_.empty() ? path_ : name_, "': ", reason));
 }
 
 void File::lock(int kind) {
@@ -105,29 +110,48 @@ void File::append_line(std::string_view line) const {
 
 std::string read_file(const std::string& path) { return File(path, O_RDONLY).read_all(); }
 
-void replace_file(const std::string& path, std::initializer_list<std::string_view> parts) {
-  Status old{};
-  const bool exists = stat(path.c_str(), &old) == 0;
-  if (exists) {
-    const File present(path, O_WRONLY);  // Renaming alone would ignore a write protection.
-    if (!S_ISREG(old.st_mode)) {
-      for (const std::string_view part : parts) present.write(part);
-      return;
+// A file's next content, which lies beside it until it is complete.
+class Draft {
+ public:
+  Draft() = default;
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() {
+    if (file_) unlink(draft_path_.c_str());
+  }
+
+  void write(const std::string& path, std::string_view content, size_t number) {
+    Status old{};
+    const bool exists = stat(path.c_str(), &old) == 0;
+    if (exists) {
+      const File present(path, O_WRONLY);  // Renaming alone would ignore a write protection.
+      if (!S_ISREG(old.st_mode)) {
+        present.write(content);
+        return;
+      }
     }
+    place_ = through_links(path);
+    draft_path_ = text(place_, '.', getpid(), '-', number, ".tmp");
+    file_.emplace(draft_path_, O_WRONLY | O_CREAT | O_TRUNC, path);
+    if (exists) fchmod(file_->descriptor_, old.st_mode & 0777);
+    file_->write(content);
+    file_->sync();
   }
-  const std::string place = through_links(path);
-  const std::string draft_path = text(place, '.', getpid(), ".tmp");
-  File draft(draft_path, O_WRONLY | O_CREAT | O_TRUNC);
-  draft.path_ = path;
-  try {
-    if (exists) fchmod(draft.descriptor_, old.st_mode & 0777);
-    for (const std::string_view part : parts) draft.write(part);
-    draft.sync();
-    if (rename(draft_path.c_str(), place.c_str()) != 0) draft.fail("write");
-  } catch (const Error&) {
-    unlink(draft_path.c_str());
-    throw;
+
+  void commit() const {
+    if (file_ && rename(draft_path_.c_str(), place_.c_str()) != 0) file_->fail("write");
   }
+
+ private:
+  std::string place_;
+  std::string draft_path_;
+  std::optional<File> file_;
+};
+
+void replace_files(std::span<const std::string> paths, std::span<const std::string> contents) {
+  std::vector<Draft> drafts(paths.size());
+  for (size_t i = 0; i < paths.size(); ++i) drafts[i].write(paths[i], contents[i], i);
+  for (const Draft& draft : drafts) draft.commit();
 }
 
 void for_each_line(std::string_view content, FunctionRef<void(int64_t, std::string_view)> visit) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -12,8 +12,8 @@ namespace tilery::core {
 
 class File {
  public:
-  // `flags` are those of open(2).
-  File(std::string path, int flags);
+  // `flags` are those of open(2). Errors show `name` in place of the path, if there is one.
+  File(std::string path, int flags, std::string name = {});
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();
@@ -28,19 +28,20 @@ class File {
   void sync() const;
 
  private:
-  friend void replace_file(const std::string& path, std::initializer_list<std::string_view> parts);
+  friend class Draft;
   void open();
   [[noreturn]] void fail(const char* verb) const;
 
   std::string path_;
+  std::string name_;
   int flags_;
   int descriptor_ = -1;
 };
 
 std::string read_file(const std::string& path);
 
-// Readers see the old file or the whole new one, and a failure leaves the old one.
-void replace_file(const std::string& path, std::initializer_list<std::string_view> parts);
+// Readers see an old file or the whole new one. If any cannot be written, all stay as they were.
+void replace_files(std::span<const std::string> paths, std::span<const std::string> contents);
 
 // Visits the lines that are not blank, numbered from 1, without a byte-order mark or space at either end.
 void for_each_line(std::string_view content, FunctionRef<void(int64_t, std::string_view)> visit);

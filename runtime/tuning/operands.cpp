@@ -83,7 +83,7 @@ void for_each_offset(const Ints& shape, const Ints& strides, FunctionRef<void(in
 }
 
 Operands::Operands(const Problem& problem, int64_t batch_at_call)
-    : Operands(problem, batch_at_call, problem.op < Op::pack) {}
+    : Operands(problem, batch_at_call, problem.op < Operation::pack) {}
 
 Operands::Operands(const Problem& problem, int64_t batch_at_call, bool sums) : sums_(sums) {
   const int64_t batch = !problem.batch ? 1 : problem.batch->at_call ? batch_at_call : problem.batch->count;
@@ -101,7 +101,9 @@ Operands::Operands(const Problem& problem, int64_t batch_at_call, bool sums) : s
   check_fits(touched, static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE)));
 
   // The extra line keeps operands of a power-of-two size from sharing cache sets.
-  const auto room = [](const Block& block) { return round_up(block.items * block.item_bytes, kCacheLine) + kCacheLine; };
+  const auto room = [](const Block& block) {
+    return round_up(block.items * block.item_bytes, kCacheLine) + kCacheLine;
+  };
   size_t bytes = 0;
   for (const Block& block : blocks_) bytes += room(block);
   memory_ = Pages(bytes);
@@ -174,7 +176,7 @@ bool Operands::outputs_equal(const std::string& saved) const {
 }
 
 Problem packing_of(const Problem& matmul) {
-  return normalize({.op = Op::pack, .inputs = {matmul.inputs[1]}, .trans_b = matmul.trans_b});
+  return normalize({.op = Operation::pack, .inputs = {matmul.inputs[1]}, .trans_b = matmul.trans_b});
 }
 
 void pack_weights(const Problem& matmul, const Operands& plain, const Operands& packed) {

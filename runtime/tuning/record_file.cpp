@@ -68,7 +68,7 @@ size_t merge_records(const std::string& into, const std::vector<std::string>& so
   std::string lines;
   const std::vector<const TuningRecord*> best = records.best();
   for (const TuningRecord* record : best) lines += to_json_line(*record) + '\n';
-  replace_file(into, {lines});
+  replace_files({&into, 1}, {&lines, 1});
   return best.size();
 }
 

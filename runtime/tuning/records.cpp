@@ -52,7 +52,8 @@ const TuningRecord* TuningRecords::find_record(std::string_view spec, const Prog
       why_stale = error.what();
     }
   }
-  if (fastest == nullptr && !why_stale.empty()) warn(text("the tuning record of '", spec, "' is stale and not applied: ", why_stale));
+  if (fastest == nullptr && !why_stale.empty())
+    warn(text("the tuning record of '", spec, "' is stale and not applied: ", why_stale));
   return fastest;
 }
 

@@ -131,7 +131,8 @@ class Search {
       if (contender.speedup <= to_beat) return;
     }
     if (!bench_.is_right(*contender.kernel)) {
-      warn_(text("schedule '", to_string(plan), "' is dropped: its result differs from the default's on '", spec_, "'"));
+      warn_(
+          text("schedule '", to_string(plan), "' is dropped: its result differs from the default's on '", spec_, "'"));
       return;
     }
     leaders_.push_back(std::move(contender));
@@ -156,8 +157,13 @@ class Search {
 
   // Compiles and times the winner afresh, so that the luck which picked it has no say in whether it is kept.
   TuningRecord confirm() {
-    TuningRecord record{spec_,    target_.cpu,       std::string(name_of(target_.isa)), threads_, to_string(default_.plan),
-                        kScheduleRevision, fingerprint(program_)};
+    TuningRecord record{spec_,
+                        target_.cpu,
+                        std::string(name_of(target_.isa)),
+                        threads_,
+                        to_string(default_.plan),
+                        kScheduleRevision,
+                        fingerprint(program_)};
     if (leaders_.empty()) {
       const double deadline = std::min(now() + 0.02 * budget_, start_ + budget_);
       record.tuned_seconds = record.default_seconds = median(interleave({&default_timer_, 1}, 1, deadline)[0]);

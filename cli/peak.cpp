@@ -1,0 +1,61 @@
+#include "cli/peak.hpp"
+
+#include <cstring>
+#include <memory>
+
+#include "compiler/lower/builder.hpp"
+#include "targets/targets.hpp"
+
+namespace tilery::cli {
+namespace {
+
+constexpr int64_t kFmaSteps = 2000;
+
+Peak fma_peak(core::DType type, double flops, const core::Target& target) {
+  core::VectorProgram program{.phases = {{}}};
+  core::Builder builder(program, target);
+  const core::Lanes lanes{type, target.lanes(type)};
+  const core::Reg args = builder.define({.code = core::Opcode::parameter});
+  // The sums come from memory and go back, so that no back end can drop or merge them.
+  const core::Address memory{builder.load_integer({args})};
+  const core::Reg factor = builder.load(lanes, memory);
+  const int sum_count = target.vector_registers * 3 / 4;
+  std::vector<core::Reg> sums(sum_count);
+  for (int i = 0; i < sum_count; ++i) sums[i] = builder.load(lanes, memory + int64_t{i} * lanes.bytes());
+  builder.repeat(kFmaSteps, core::kNone, [&] {
+    for (const core::Reg sum : sums) builder.fma(lanes, sum, factor, factor);
+  });
+  for (int i = 0; i < sum_count; ++i) builder.store(lanes, memory + int64_t{i} * lanes.bytes(), sums[i]);
+
+  const auto kernel = std::make_shared<core::Executable>(std::move(program), target);
+  const auto zeros = std::make_shared<core::Pages>(sum_count * lanes.bytes());
+  const auto repeat = [kernel, zeros](int64_t calls) {
+    void* const argument = zeros->data();
+    for (; calls > 0; --calls) kernel->run(&argument, {});
+  };
+  return {repeat, flops / static_cast<double>(2 * kFmaSteps * sum_count * lanes.count)};
+}
+
+Peak memcpy_peak(size_t bytes) {
+  const size_t distance = core::round_up(static_cast<int64_t>(bytes), core::kCacheLine) + core::kCacheLine;
+  const auto memory = std::make_shared<core::Pages>(2 * distance);
+  std::memset(memory->data(), 1, memory->size());  // Untouched pages would all be one page of zeros.
+  const auto repeat = [=](int64_t calls) {
+    for (; calls > 0; --calls) {
+      std::memcpy(memory->data() + distance, memory->data(), bytes);
+      asm volatile("" ::: "memory");
+    }
+  };
+  return {repeat};
+}
+
+}  // namespace
+
+Peak peak_for(const core::Problem& problem, const core::Work& work, const core::Options& options) {
+  if (work.flops == 0) return memcpy_peak(static_cast<size_t>(work.bytes / 2));
+  const bool is_interpreter = options.target->isa == core::Isa::interpreter;
+  return fma_peak(sum_type(problem.input(0).type), work.flops / options.threads,
+                  is_interpreter ? core::describe(core::host_isa()) : *options.target);
+}
+
+}  // namespace tilery::cli

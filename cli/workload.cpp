@@ -1,0 +1,178 @@
+#include "cli/workload.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdlib>
+#include <optional>
+#include <unordered_set>
+#include <utility>
+
+#include "compiler/frontend/frontend.hpp"
+#include "ir/error.hpp"
+#include "runtime/tuning/file.hpp"
+
+namespace tilery::cli {
+namespace {
+
+using core::refuse;
+using core::text;
+
+constexpr size_t kMostSwept = 1'000'000;
+
+std::string_view trimmed(std::string_view part) {
+  part.remove_prefix(std::min(part.find_first_not_of(' '), part.size()));
+  return part.substr(0, part.find_last_not_of(' ') + 1);
+}
+
+// What lies before the separator, which is taken from `rest` too.
+std::string_view take_until(std::string_view& rest, std::string_view separator) {
+  const std::string_view part = rest.substr(0, rest.find(separator));
+  rest.remove_prefix(std::min(part.size() + separator.size(), rest.size()));
+  return trimmed(part);
+}
+
+std::optional<int> whole_number(std::string_view digits) {
+  int value = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  return error == std::errc() && end == digits.data() + digits.size() ? std::optional(value) : std::nullopt;
+}
+
+struct Sweep {
+  std::string placeholder;
+  std::vector<std::string> values;
+  bool used = false;
+};
+
+// FIRST..LAST or FIRST..LAST:STEP
+void append_range(std::vector<std::string>& values, std::string_view range) {
+  std::string_view rest = range;
+  const std::optional<int> first = whole_number(take_until(rest, ".."));
+  const std::optional<int> last = whole_number(take_until(rest, ":"));
+  const std::optional<int> step = rest.empty() ? 1 : whole_number(rest);
+  if (!first || !last || !step || *first > *last || *step < 1)
+    refuse("--sweep: '", range, "' is not a rising range such as 1..32 or 8..64:8");
+  for (int64_t value = *first; value <= *last; value += *step) {
+    if (values.size() == kMostSwept) refuse("--sweep: '", range, "' has more than ", kMostSwept, " values");
+    values.push_back(text(value));
+  }
+}
+
+std::vector<Sweep> parse_sweeps(const std::vector<std::string>& arguments) {
+  std::vector<Sweep> sweeps;
+  for (const std::string& argument : arguments) {
+    std::string_view rest = argument;
+    Sweep sweep{text('{', take_until(rest, "="), '}')};
+    if (rest.empty()) refuse("--sweep: '", argument, "' is not NAME=VALUES, such as m=1..32 or k=64,128");
+    if (std::ranges::count(sweeps, sweep.placeholder, &Sweep::placeholder) > 0)
+      refuse("--sweep: ", sweep.placeholder, " is swept twice");
+    while (!rest.empty()) {
+      const std::string_view value = take_until(rest, ",");
+      if (value.empty()) refuse("--sweep: '", argument, "' has an empty value");
+      if (value.find("..") == std::string_view::npos) {
+        sweep.values.emplace_back(value);
+      } else {
+        append_range(sweep.values, value);
+      }
+    }
+    sweeps.push_back(std::move(sweep));
+  }
+  return sweeps;
+}
+
+std::string replaced(std::string_view spec, const std::string& placeholder, const std::string& value) {
+  std::string result;
+  for (size_t at = 0; (at = spec.find(placeholder)) != std::string_view::npos;) {
+    result += text(spec.substr(0, at), value);
+    spec.remove_prefix(at + placeholder.size());
+  }
+  return text(result, spec);
+}
+
+// The last sweep varies fastest.
+std::vector<std::string> expand(std::string_view spec, std::vector<Sweep>& sweeps) {
+  std::vector<std::string> specs = {std::string(spec)};
+  for (Sweep& sweep : sweeps) {
+    if (spec.find(sweep.placeholder) == std::string_view::npos) continue;
+    sweep.used = true;
+    if (specs.size() * sweep.values.size() > kMostSwept) refuse("the sweeps give more than ", kMostSwept, " specs");
+    std::vector<std::string> more;
+    for (const std::string& partial : specs)
+      for (const std::string& value : sweep.values) more.push_back(replaced(partial, sweep.placeholder, value));
+    specs = std::move(more);
+  }
+  const size_t open = specs[0].find('{');
+  if (const size_t close = specs[0].find('}', open); close != std::string::npos)
+    refuse("no --sweep gives the values of ", specs[0].substr(open, close + 1 - open));
+  return specs;
+}
+
+// A launcher's "rank/size". Open MPI comes first: within a Slurm job, its ranks inherit Slurm's variables.
+std::string shard_from_launcher() {
+  constexpr std::array<std::pair<const char*, const char*>, 3> kVariables = {
+      {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}, {"PMI_RANK", "PMI_SIZE"}, {"SLURM_PROCID", "SLURM_NTASKS"}}};
+  for (const auto& [rank_name, size_name] : kVariables) {
+    const char* rank = std::getenv(rank_name);  // NOLINT(concurrency-mt-unsafe): nothing sets variables
+    const char* size = std::getenv(size_name);  // NOLINT(concurrency-mt-unsafe)
+    if (rank != nullptr && size != nullptr) return text(rank, '/', size);
+  }
+  refuse("--shard auto found no rank: start it with mpirun or srun, or give --shard I/N");
+}
+
+struct Shard {
+  size_t index = 0;
+  size_t count = 1;
+};
+
+Shard parse_shard(const std::string& argument) {
+  if (argument.empty()) return {};
+  const std::string fraction = argument == "auto" ? shard_from_launcher() : argument;
+  std::string_view rest = fraction;
+  const std::optional<int> index = whole_number(take_until(rest, "/"));
+  const std::optional<int> count = whole_number(rest);
+  if (!index || !count || *index < 0 || *index >= *count)
+    refuse("--shard: '", fraction, "' is not I/N with I from 0 to N - 1, nor auto");
+  return {static_cast<size_t>(*index), static_cast<size_t>(*count)};
+}
+
+}  // namespace
+
+bool names_file(const std::string& source) {
+  if (source == "-" || access(source.c_str(), F_OK) == 0) return true;
+  return source.find('[') == std::string::npos && source.find_first_of("./") != std::string::npos;
+}
+
+std::string text_of(const std::string& source) {
+  return names_file(source) ? core::read_file(source == "-" ? "/dev/stdin" : source) : source;
+}
+
+std::vector<core::Problem> problems_of(const Request& request) {
+  std::vector<Sweep> sweeps = parse_sweeps(request.sweeps);
+  const Shard shard = parse_shard(request.shard);
+  std::vector<core::Problem> problems;
+  std::unordered_set<std::string> seen;
+  for (const std::string& source : request.sources) {
+    const std::string content = text_of(source);
+    const std::vector<core::SpecLine> lines = core::split_specs(content);
+    if (lines.empty()) refuse("'", source, "' holds no spec");
+    for (const core::SpecLine& line : lines) {
+      try {
+        for (const std::string& spec : expand(line.spec, sweeps)) {
+          core::Problem problem = core::parse_spec(spec);
+          if (seen.insert(to_string(problem)).second && (seen.size() - 1) % shard.count == shard.index)
+            problems.push_back(std::move(problem));
+        }
+      } catch (const core::Error& error) {
+        if (!names_file(source)) throw;
+        throw core::Error(error.fault(), text(source, ':', line.number, ": ", error.what()));
+      }
+    }
+  }
+  for (const Sweep& sweep : sweeps)
+    if (!sweep.used) refuse("--sweep: no spec holds ", sweep.placeholder);
+  return problems;
+}
+
+}  // namespace tilery::cli

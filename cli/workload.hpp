@@ -1,0 +1,20 @@
+// From SPEC or FILE arguments, sweeps and a shard to the problems that a command works on.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/commands.hpp"
+#include "ir/problem.hpp"
+
+namespace tilery::cli {
+
+// Whether the argument names a workload file (`-` is standard input), and is not itself a spec.
+bool names_file(const std::string& source);
+// The file's text, or the spec.
+std::string text_of(const std::string& source);
+
+// Each problem once, in order. One bad spec refuses them all, before any work is done.
+std::vector<core::Problem> problems_of(const Request& request);
+
+}  // namespace tilery::cli
