@@ -3,6 +3,7 @@
 #include "cli/console.hpp"
 #include "cli/workload.hpp"
 #include "compiler/frontend/frontend.hpp"
+#include "ir/text.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/objects.hpp"
 #include "targets/targets.hpp"

@@ -60,7 +60,7 @@ class CommandLine {
     return *app->footer(std::string("Examples:\n") + examples)->callback([this, command] { chosen_ = command; });
   }
 
-  // One value for each mention, taken as it is: CLI11 would split a value in brackets into a list.
+  // One value for each mention, so that a positional argument may follow.
   static CLI::Option* add_list(CLI::App& command, const char* name, std::vector<std::string>& values,
                                const char* help) {
     return command.add_option(name, values, help)->allow_extra_args(false);

@@ -26,7 +26,8 @@ std::string verdict(const Checked& checked) {
 std::string speed(core::Workbench& workbench, const core::Executable& kernel, const core::Work& work) {
   const core::Timer timer = workbench.timer(kernel, kTimingSeconds / 100);
   double seconds = timer.first_sample();
-  if (seconds < kTimingSeconds) seconds = core::median(interleave({&timer, 1}, 1, core::now() + kTimingSeconds)[0]);
+  if (seconds < kTimingSeconds)
+    seconds = core::median(core::interleave({&timer, 1}, 1, core::now() + kTimingSeconds)[0]);
   return core::text(duration(seconds), ", ", fixed((work.flops > 0 ? work.flops : work.bytes) / seconds / 1e9, 1),
                     work.flops > 0 ? " GFLOP/s" : " GB/s");
 }
