@@ -6,6 +6,7 @@
 #include "cli/peak.hpp"
 #include "cli/workload.hpp"
 #include "ir/error.hpp"
+#include "runtime/reports.hpp"
 #include "targets/targets.hpp"
 
 namespace tilery::cli {
@@ -35,6 +36,7 @@ Entrant enter(const char* origin, const std::string& spec, core::Options options
     kernels.push_back(std::make_unique<core::Executable>(std::move(stages.vector), *options.target));
     times.push_back(core::now() - start);
   }
+  report_kernel(spec, *kernels.back());
   return {origin, to_string(stages.plan), std::move(kernels.back()), core::median(times)};
 }
 

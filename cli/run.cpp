@@ -6,6 +6,7 @@
 #include "cli/console.hpp"
 #include "cli/tensor_files.hpp"
 #include "ir/error.hpp"
+#include "runtime/reports.hpp"
 #include "runtime/tuning/file.hpp"
 #include "runtime/tuning/timing.hpp"
 #include "targets/targets.hpp"
@@ -46,6 +47,7 @@ void run(const Request& request) {
 
   core::Stages stages = compile(problem, options);
   const core::Executable kernel(std::move(stages.vector), *options.target);
+  report_kernel(to_string(problem), kernel);
   const int64_t batch = request.batch.value_or(files ? files->batch() : core::kTypicalBatch);
   core::Workbench workbench(problem, options.threads, batch);
   if (files) files->lay_out(workbench.operands());

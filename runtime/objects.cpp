@@ -162,8 +162,8 @@ void write_object(std::string_view specs, const Options& options, std::string_vi
   if (directory.empty()) refuse("the directory's name is empty");
   const ObjectFiles files = compile_object(specs, options, name);
   make_directories(directory);
-  replace_file(text(directory, '/', name, ".o"), {files.object});
-  replace_file(text(directory, '/', name, ".h"), {files.header});
+  const std::string stem = text(directory, '/', name);
+  replace_files(std::array{stem + ".o", stem + ".h"}, std::array{files.object, files.header});
 }
 
 }  // namespace tilery::core
