@@ -1,0 +1,113 @@
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <random>
+
+#include "compiler/compiler.hpp"
+#include "ir/error.hpp"
+#include "targets/targets.hpp"
+#include "tests/schedules/check.hpp"
+#include "tests/support/random_nest.hpp"
+
+namespace tilery::test {
+
+using namespace core;
+
+namespace {
+
+std::string refusal(const std::string& spec, const char* plan) {
+  try {
+    validate(nests_of(spec), parse_plan(plan), describe(Isa::avx2));
+  } catch (const Error& error) {
+    return error.fault() == Fault::invalid ? error.what() : "another fault";
+  }
+  return "accepted";
+}
+
+int64_t count_ops(const VectorProgram& lowered, Opcode code) {
+  return std::ranges::count(lowered.ops, code, &Op::code);
+}
+
+}  // namespace
+
+TEST_CASE("an invalid schedule is refused with its reason") {
+  const std::string square = "matmul f32[64,64] f32[64,64]";
+  const std::string counted = "batched_gemm f32[4,4] f32[4,4] batch=arg reduce";
+  struct Case {
+    std::string spec;
+    const char* plan;
+    const char* words;
+  };
+  for (const auto& [spec, plan, words] : std::initializer_list<Case>{
+           {square, "loops=i0:4,i1:16,i2:1 tile=i0:4,i1:16 vector=i1", "accepted"},
+           {square, "loops=i0:4,i1:16 tile=i0:4,i1:16 vector=i1", "i2 has no loop"},
+           {square, "loops=i0:1,i1:1,i2:1,i3:1", "of rank 3"},
+           {square, "loops=i0:6,i0:4,i1:1,i2:1 tile=i0:4", "divide"},
+           {square, "loops=i0:1,i1:1,i2:1p", "cannot be parallel"},
+           {square, "loops=i0:0,i1:1,i2:1", "the step 0"},
+           {square, "loops=i0:8,i1:16,i2:1 tile=i0:8,i1:16 vector=i1", "19 registers"},
+           {square, "loops=i0:1,i1:1,i2:1 vector=i1", "not in the tile"},
+           {square, "loops=i0:1,i1:1,i2:1 splits=2", "splits"},
+           {square, "loops=i0:1,i1:1,i2:1 stage=b@4", "depth 4"},
+           {square, "loops=i0:1,i1:1,i2:1 stage=bias@0", "bias cannot be staged"},
+           {square, "loops=i2:1,i0:1,i1:1 stream", "cannot be streamed"},
+           {square + " out=f16", "loops=i2:1,i0:1,i1:1", "would be rounded"},
+           {square + " out=f16", "loops=i2:1,i0:1,i1:1 stage=out@1", "outside loop 0"},
+           {counted, "loops=i0:1,i1:1,i2:1,i3:1", "summed in registers"},
+           {square, "plain ; plain", "2 phases"},
+           {square, "loops=i0", "expected ':'"},
+           {square, "loops=i0:99999999999999999999", "a number"},
+           {square, "unroll=4", "at 'unroll=4'"},
+       }) {
+    const std::string message = refusal(spec, plan);
+    CHECK_MESSAGE(message.find(words) != std::string::npos, plan, ": ", message);
+  }
+}
+
+TEST_CASE("code size is bounded whatever the extents") {
+  constexpr size_t kMostBytes = 96 << 10;
+  std::mt19937_64 random(1);
+  const auto extent = [&](int bits) { return 1 + random() % (uint64_t{2} << random() % bits); };
+  for (int round = 0; round < cases(300, 5000); ++round) {
+    const std::array types = {" f32[", " f64[", " bf16[", " f16["};
+    const char* type = types[random() % types.size()];
+    const uint64_t m = extent(28), n = extent(28), k = extent(28);
+    const uint64_t a = extent(9), b = extent(9), c = extent(9), d = extent(9), e = extent(9), f = extent(9);
+    for (const std::string& spec : {
+             text("matmul", type, m, ',', k, ']', type, k, ',', n, "] beta=arg bias=", type + 1, n, "] act=gelu"),
+             text("matmul", type, k, ',', m, ']', type, n, ',', k, "] trans_a trans_b"),
+             text("einsum aebf,dfce->abcd", type, a, ',', e, ',', b, ',', f, ']', type, d, ',', f, ',', c, ',', e, ']'),
+         }) {
+      const Program program = nests_of(spec);
+      const Target& target = describe(round % 2 == 0 ? Isa::avx2 : Isa::avx512);
+      const Plan plan = choose_plan(program, target);
+      REQUIRE_MESSAGE(emit(lower(program, plan, target), target).bytes.size() <= kMostBytes, spec);
+      REQUIRE_MESSAGE((plan.front().vector_axis != kNone || std::min({m, n, k, a, b, c, d}) < 2), spec);
+    }
+  }
+}
+
+TEST_CASE("a contraction's workspace stays at panel size") {
+  for (const Isa isa : kAllIsas) {
+    const Program program = nests_of("einsum aebf,dfce->abcd f32[96,96,96,96] f32[96,96,96,96]");
+    const VectorProgram lowered = lower(program, choose_plan(program, describe(isa)), describe(isa));
+    CHECK_EQ(lowered.shared_bytes, 0);
+    CHECK_LE(lowered.private_bytes, 3 * describe(isa).l2_bytes);
+  }
+}
+
+TEST_CASE("a summed batch stays in registers, and a tiny product has no loop") {
+  const Target& target = describe(Isa::avx2);
+  const auto lowered = [&](const char* spec) {
+    const Program program = nests_of(spec);
+    return lower(program, choose_plan(program, target), target);
+  };
+  const VectorProgram summed = lowered("batched_gemm f32[4,8] f32[8,16] batch=arg reduce");
+  const auto last_loop_end =
+      std::ranges::find(summed.ops.rbegin(), summed.ops.rend(), Opcode::end_loop, &Op::code).base();
+  CHECK_EQ(std::ranges::count(last_loop_end, summed.ops.end(), Opcode::store, &Op::code), 8);
+  CHECK_EQ(count_ops(summed, Opcode::store), 8);
+  CHECK_EQ(count_ops(lowered("matmul f64[4,4] f64[4,4]"), Opcode::loop), 0);
+}
+
+}  // namespace tilery::test
