@@ -10,6 +10,8 @@
 
 namespace tilery::core {
 
+constexpr int64_t kAddressBytes = 8;
+
 struct Address {
   Reg base = kNoReg;
   int64_t offset = 0;
@@ -79,6 +81,14 @@ class Builder {
   }
   // A new register that holds the address.
   Reg pointer(Address at) { return with_constant(Opcode::offset, at.base, at.offset); }
+  // The address `bytes` further on, with a new register. `at` may lack one.
+  Address displaced(Address at, Reg bytes) {
+    return {at.base == kNoReg ? pointer({bytes}) : with_register(Opcode::offset, at.base, bytes), at.offset};
+  }
+  // The bytes from an address up to a multiple of a power of 2.
+  Reg distance_to_multiple(Address at, int64_t alignment) {
+    return with_constant(Opcode::mask, with_constant(Opcode::scale, pointer(at), -1), alignment - 1);
+  }
   void advance(Reg reg, int64_t amount) {
     if (amount != 0) with_constant(Opcode::offset, reg, amount, reg);
   }

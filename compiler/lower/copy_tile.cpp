@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "compiler/lower/convert.hpp"
+#include "compiler/lower/copy_run.hpp"
 #include "compiler/lower/shuffles.hpp"
+#include "compiler/schedule/copy_shape.hpp"
 
 namespace tilery::core {
 namespace {
@@ -29,7 +31,6 @@ void cover(const CopySide& side, int most, int least, const Body& body) {
 }
 
 // Of a tile's sides, `row_` is contiguous in the output and `column_` in the input; the others are unrolled.
-// Shuffles work on the type `work_`, which holds every input exactly, so that only a store rounds.
 class TileMover {
  public:
   TileMover(Builder& builder, const CopyTile& tile) : builder_(builder), tile_(tile) {
@@ -38,7 +39,7 @@ class TileMover {
     if (tile.vectors) widen_elements();
     in_size_ = size_of(tile_.from);
     out_size_ = size_of(tile_.to);
-    work_ = tile_.from == tile_.to ? tile_.to : std::max(in_size_, out_size_) == 8 ? DType::f64 : DType::f32;
+    work_ = work_type(tile_.from, tile_.to);
     lanes_ = builder.target().lanes(work_);
     group_ = kShuffleGroupBytes / size_of(work_);
     row_.step = {in_size_, out_size_};
@@ -66,6 +67,15 @@ class TileMover {
     } else {
       transpose(row_, column_, at);
     }
+  }
+
+  // Along a side whose steps are short, one element of each line's worth stands for the others.
+  void prefetch(size_t depth, bool output, const CopyStep& at) {
+    if (depth == tile_.sides.size()) return builder_.prefetch(output ? tile_.out + at.out : source(at), 1);
+    const CopySide& side = tile_.sides[depth];
+    const int64_t stride = output ? side.step.out : side.step.item != 0 ? kCacheLine : side.step.in;
+    const int64_t step = stride == 0 ? side.count : std::max<int64_t>(std::abs(kCacheLine / stride), 1);
+    for (int64_t index = 0; index < side.count; index += step) prefetch(depth + 1, output, at.plus(side.step, index));
   }
 
  private:
@@ -108,13 +118,12 @@ class TileMover {
 
   Address source(const CopyStep& at) {
     if (tile_.list.base == kNoReg) return tile_.in + at.in;
-    auto known = std::ranges::find(bases_, at.item, &Base::item);
-    if (known == bases_.end()) {
-      const Reg base = builder_.load_integer(tile_.list + at.item * static_cast<int64_t>(sizeof(int64_t)));
-      if (tile_.in.base != kNoReg) builder_.with_register(Opcode::offset, base, tile_.in.base, base);
-      known = bases_.insert(known, {at.item, base});
+    Base& base = bases_[static_cast<uint64_t>(at.item / kAddressBytes) % bases_.size()];
+    if (base.reg == kNoReg || base.item != at.item) {
+      base = {at.item, builder_.load_integer(tile_.list + at.item)};
+      if (tile_.in.base != kNoReg) builder_.with_register(Opcode::offset, base.reg, tile_.in.base, base.reg);
     }
-    return Address{known->reg, tile_.in.offset} + at.in;
+    return Address{base.reg, tile_.in.offset} + at.in;
   }
 
   // Loads `count` elements into each of `groups` groups, `apart` from one to the next.
@@ -129,14 +138,19 @@ class TileMover {
 
   void store(const CopyStep& at, int count, Reg value) {
     const Lanes lanes{tile_.to, count};
-    if (tile_.streams && count == lanes_ && lanes.bytes() >= kShuffleGroupBytes) {
-      builder_.stream(lanes, tile_.out + at.out, value);
-    } else {
-      builder_.store(lanes, tile_.out + at.out, value);
+    const int piece = std::min(lanes.bytes(), tile_.stream_alignment);
+    if (piece < kShuffleGroupBytes || !std::has_single_bit(static_cast<unsigned>(count)) || at.out % piece != 0)
+      return builder_.store(lanes, tile_.out + at.out, value);
+    for (int first = 0; first < lanes.bytes(); first += piece) {
+      const Reg part = first == 0 ? value : extract_group(builder_, value, first / kShuffleGroupBytes);
+      builder_.stream({tile_.to, piece / out_size_}, tile_.out + at.out + first, part);
     }
   }
 
   void move_row(const CopyStep& at) {
+    if (!splats() && row_.count > int64_t{kMostUnrolledVectors} * lanes_)
+      return lower_long_run(builder_, {tile_.from, tile_.to, source(at), tile_.out + at.out, tile_.streams_runs},
+                            row_.count);
     Reg repeated = kNoReg;
     if (splats()) {
       const Reg value = builder_.splat({tile_.from, lanes_}, source(at));
@@ -235,8 +249,8 @@ class TileMover {
   }
 
   struct Base {
-    int64_t item;
-    Reg reg;
+    int64_t item = 0;
+    Reg reg = kNoReg;
   };
 
   Builder& builder_;
@@ -244,7 +258,7 @@ class TileMover {
   std::vector<CopySide> others_;
   CopySide row_;
   CopySide column_;
-  std::vector<Base> bases_;
+  std::array<Base, 8> bases_{};  // the latest, as many as may stay in registers
   DType work_ = DType::f32;
   int in_size_ = 0;
   int out_size_ = 0;
@@ -255,5 +269,9 @@ class TileMover {
 }  // namespace
 
 void lower_copy_tile(Builder& builder, const CopyTile& tile) { TileMover(builder, tile).unroll(0, {}); }
+
+void prefetch_copy_tile(Builder& builder, const CopyTile& tile, bool output, const CopyStep& ahead) {
+  TileMover(builder, tile).prefetch(0, output, ahead);
+}
 
 }  // namespace tilery::core

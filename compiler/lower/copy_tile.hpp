@@ -7,11 +7,11 @@
 
 namespace tilery::core {
 
-// A distance within a tile.
+// A distance within a tile, in bytes.
 struct CopyStep {
-  int64_t in = 0;    // bytes
-  int64_t out = 0;   // bytes
-  int64_t item = 0;  // entries in the list of the input's bases
+  int64_t in = 0;
+  int64_t out = 0;
+  int64_t item = 0;  // in the list of the input's bases
 
   CopyStep plus(const CopyStep& step, int64_t times) const {
     return {wrapping_add(in, wrapping_multiply(step.in, times)), wrapping_add(out, wrapping_multiply(step.out, times)),
@@ -34,9 +34,14 @@ struct CopyTile {
   std::span<const CopySide> sides;  // outermost first
   bool vectors = true;              // otherwise element by element
   bool overlaps = true;             // a last vector may be shifted inward
-  bool streams = false;             // whole vectors of the output are aligned, and bypass the caches
+  // 0, or a group's or a line's size, of which `out` is a multiple: aligned stores then bypass the caches.
+  int stream_alignment = 0;
+  bool streams_runs = false;
 };
 
 void lower_copy_tile(Builder& builder, const CopyTile& tile);
+
+// Asks for the lines that the tile would read, or write, if it lay `ahead`.
+void prefetch_copy_tile(Builder& builder, const CopyTile& tile, bool output, const CopyStep& ahead);
 
 }  // namespace tilery::core

@@ -7,8 +7,6 @@
 namespace tilery::core {
 namespace {
 
-constexpr int64_t kAddressBytes = 8;
-
 // Gives an indirect operand the base that its list points to.
 void resolve(Builder& builder, Cursor& cursor) {
   const Reg base = builder.load_integer(cursor.list);
@@ -124,7 +122,7 @@ class LoopWalker::Walk {
   }
 
   void emit_body() {
-    if (!is_last_ || loop_.axis != nest_.indirect_axis) return body_(next_);
+    if (!is_last_ || loop_.axis != nest_.indirect_axis || loop_.step > 1) return body_(next_);
     const auto unresolved = next_.cursors;
     for (Cursor& cursor : next_.cursors)
       if (cursor.list.base != kNoReg) resolve(builder_, cursor);
@@ -205,7 +203,9 @@ Block LoopWalker::whole(const Frame& frame) {
     }
     cursor.list = operand.place == Place::address_list ? Address{builder_.load_integer(slot(operand.index))}
                                                        : slot(operand.index);
-    if (!operand.indirect() || last_loop(schedule_, nest_.indirect_axis) == kNone) resolve(builder_, cursor);
+    const int axis = nest_.indirect_axis;
+    if (!operand.indirect() || (last_loop(schedule_, axis) == kNone && nest_.extents[axis] == 1))
+      resolve(builder_, cursor);
   }
   if (nest_.count_argument != kNone)
     block.spans[nest_.indirect_axis].reg = builder_.load_integer({builder_.load_integer(slot(nest_.count_argument))});

@@ -33,6 +33,7 @@ int64_t bytes_along(const Layout& layout, const Schedule& schedule, int axis, in
 struct Cursor {
   // The block's first element. Outside the last loop of the indirect axis, an indirect operand has no base yet:
   // `at` is then a distance from it (with no register if that is constant), and `list` points to the next base.
+  // So it stays in a copy whose tile takes several steps of that axis.
   Address at;
   Address list;
   const Layout* layout = nullptr;  // null for an absent operand

@@ -137,6 +137,11 @@ Reg Shuffler::join_groups(const Strand& from, int index) {
   return result;
 }
 
+Reg extract_group(Builder& builder, Reg value, int group) {
+  const std::array indices = {static_cast<int16_t>(2 * group), static_cast<int16_t>(2 * group + 1)};
+  return builder.shuffle(DType::u64, value, kNoReg, indices);
+}
+
 bool can_interleave(int rows, const Target& target) {
   constexpr int kConvertTemporaries = 2;
   const int live = rows + odd_factor(rows) + 1 + std::max(target.shuffle_temporaries, kConvertTemporaries);

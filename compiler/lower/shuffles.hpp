@@ -49,6 +49,9 @@ class Shuffler {
   int groups_;
 };
 
+// A register that starts with that group of the value.
+Reg extract_group(Builder& builder, Reg value, int group);
+
 // Whether the registers suffice to interleave so many whole groups.
 bool can_interleave(int rows, const Target& target);
 

@@ -1,4 +1,5 @@
-// The schedules of a phase of copies.
+// The schedules of a phase of copies. That of several nests says only whether they may stream, and how many steps of
+// their shared axis make a block; within it each nest gets the schedule that the model chooses.
 #pragma once
 
 #include <string>
@@ -12,8 +13,18 @@ namespace tilery::core {
 
 Schedule choose_copy_schedule(const Phase& phase, const Target& target);
 
-// A serial schedule with compact code and no workspace, for a copy whose output stays in the caches.
-Schedule choose_cached_copy(const Nest& nest, const Target& target);
+// What the phase allows one of its nests.
+struct CopyFreedom {
+  bool streams = false;
+  bool parallel = false;
+};
+
+Schedule choose_nest_schedule(const Nest& nest, const Target& target, CopyFreedom freedom);
+
+// Serial, with compact code, for a copy whose output stays in the caches.
+Schedule choose_staged_copy(const Nest& nest, const Target& target);
+
+bool is_worth_threads(double written_bytes);
 
 // All valid, the chosen one first.
 std::vector<Schedule> copy_candidates(const Phase& phase, const Target& target);

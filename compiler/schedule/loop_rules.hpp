@@ -33,6 +33,9 @@ int64_t trip_count(const Nest& nest, const Schedule& schedule, int depth);
 // How many copies of the tile's code the ends of its axes call for.
 int64_t tile_variants(const Nest& nest, const Schedule& schedule, const Target& target);
 
+// Whether the indirect axis may be a side of the tile.
+bool can_tile_addresses(const Nest& nest);
+
 // Why `LoopWalker` could not emit the loops, tile and prefetches, or nothing.
 std::string loop_objection(const Nest& nest, const Schedule& schedule, const Target& target);
 

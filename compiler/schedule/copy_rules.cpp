@@ -1,0 +1,65 @@
+#include <algorithm>
+
+#include "compiler/schedule/copy.hpp"
+#include "compiler/schedule/copy_shape.hpp"
+#include "compiler/schedule/loop_rules.hpp"
+#include "ir/arithmetic.hpp"
+#include "ir/text.hpp"
+
+namespace tilery::core {
+namespace {
+
+// In all variants of a tile together.
+constexpr double kMostLoads = 1024;
+
+double tile_loads(const Nest& nest, const Schedule& schedule, const Target& target) {
+  CopyShape shape = schedule.vector_axis == kNone ? CopyShape{} : copy_shape(nest, target);
+  if (shape.unit != kNone && schedule.tile_count(shape.unit) < nest.extents[shape.unit]) shape = {};
+  const bool splats = shape.row != kNone && !nest.moves(kA, shape.row);
+  const bool transposes = shape.row != kNone && schedule.tile_count(shape.row) > 1 && !splats;
+  double loads = 1;
+  for (const TileSide& side : schedule.tile) {
+    int64_t count = side.axis == shape.unit ? 1 : side.count;
+    if (side.axis == shape.row && (shape.dense || splats)) count = ceil_div(count, shape.lanes);
+    if (side.axis == shape.row && shape.dense && schedule.prefetches.empty())
+      count = std::min<int64_t>(count, kMostUnrolledVectors);
+    if (side.axis == shape.column && transposes) count = ceil_div(count, shape.group);
+    loads *= static_cast<double>(count);
+  }
+  return loads;
+}
+
+std::string nest_objection(const Nest& nest, const Schedule& schedule, const Target& target) {
+  if (std::string objection = loop_objection(nest, schedule, target); !objection.empty()) return objection;
+  if (std::ranges::any_of(schedule.tile, &TileSide::balanced)) return "a copy's tile cannot be balanced";
+  if (schedule.vector_axis != kNone && nest[kOut].strides[schedule.vector_axis] != 1)
+    return text("the output is not contiguous along the vector axis i", schedule.vector_axis);
+  if (tile_loads(nest, schedule, target) * static_cast<double>(tile_variants(nest, schedule, target)) > kMostLoads)
+    return text("the tile and its ragged ends take more than ", kMostLoads, " loads");
+  if (schedule.streaming && streams_of(nest, schedule, target) == Streams::none)
+    return "the tile's stores are not aligned alike in every step, so they cannot stream";
+  return {};
+}
+
+std::string several_objection(const Phase& phase, const Schedule& schedule) {
+  if (schedule.loops.size() > 1 || !schedule.tile.empty() || schedule.vector_axis != kNone ||
+      schedule.tail != Tail::partial || !schedule.prefetches.empty())
+    return "a phase of several copies takes only one loop, and stream";
+  if (schedule.loops.empty()) return {};
+  const int64_t extent = shared_axis(phase).extent;
+  if (extent == 1) return "the copies share no axis, so they take no loop";
+  if (schedule.loops[0].axis != 0 || schedule.loops[0].step < 1 || schedule.loops[0].step >= extent)
+    return text("the loop must walk the shared axis i0, in steps below its extent of ", extent);
+  return {};
+}
+
+}  // namespace
+
+std::string copy_objection(const Phase& phase, const Schedule& schedule, const Target& target) {
+  if (schedule.splits != 1 || !schedule.stages.empty()) return "a copy has no splits and no stages";
+  if (schedule.streaming && !target.streaming_stores) return "the target has no streaming stores";
+  return phase.nests.size() == 1 ? nest_objection(phase.nests[0], schedule, target)
+                                 : several_objection(phase, schedule);
+}
+
+}  // namespace tilery::core

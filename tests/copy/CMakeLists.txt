@@ -1,0 +1,1 @@
+tilery_test(copy tilery_runtime)

@@ -1,0 +1,44 @@
+// Seeded programs of one copy phase, and schedules for them.
+#pragma once
+
+#include <cstdint>
+#include <random>
+#include <vector>
+
+#include "ir/nest.hpp"
+#include "ir/schedule.hpp"
+#include "ir/target.hpp"
+
+namespace tilery::core {
+
+// A program that copies the first argument into the second.
+Program one_copy(std::vector<int64_t> extents, Operand in, Operand out);
+
+class RandomCopies {
+ public:
+  explicit RandomCopies(uint64_t seed) : random_(seed) {}
+
+  // Any layouts: permuted, padded, strided, reversed and broadcast.
+  Program permutation();
+  // A permutation whose output rows are whole lines, so that it can stream.
+  Program transposition_of_lines();
+  // Inputs joined along an axis, some of them in runs.
+  Program concatenation(int inputs);
+
+  // A candidate, or any other valid schedule.
+  Schedule schedule(const Phase& phase, const Target& target);
+
+  uint64_t bits() { return random_(); }
+  int64_t below(int64_t bound) { return static_cast<int64_t>(random_() % static_cast<uint64_t>(bound)); }
+
+ private:
+  bool one_in(int64_t odds) { return below(odds) == 0; }
+  std::pair<DType, DType> types();
+  std::vector<int64_t> extents(int64_t most_elements);
+  Operand layout(DType type, const std::vector<int64_t>& extents, bool permuted, bool irregular, bool broadcasts);
+  Schedule any_schedule(const Phase& phase);
+
+  std::mt19937_64 random_;
+};
+
+}  // namespace tilery::core
