@@ -4,6 +4,7 @@
 
 #include "compiler/lower/accumulate.hpp"
 #include "compiler/lower/copy.hpp"
+#include "compiler/lower/item_loop.hpp"
 #include "compiler/schedule/accumulate.hpp"
 #include "compiler/schedule/copy.hpp"
 #include "compiler/schedule/cost.hpp"
@@ -80,7 +81,7 @@ VectorProgram lower(const Program& program, const Plan& plan, const Target& targ
   lowered.ops.reserve(kTypicalOps);
   for (size_t index = 0; index < plan.size(); ++index)
     lowered.phases.push_back(tasks(program.phases[index], plan[index], target));
-  lowered.has_task_entry = std::ranges::any_of(lowered.phases, divides);
+  lowered.has_task_entry = !program.item_loop && std::ranges::any_of(lowered.phases, divides);
 
   Builder builder(lowered, target);
   const auto parameter = [&](Parameter which) {
@@ -89,8 +90,9 @@ VectorProgram lower(const Program& program, const Plan& plan, const Target& targ
   Frame frame = {parameter(Parameter::args), parameter(Parameter::shared_workspace),
                  parameter(Parameter::private_workspace)};
   if (!lowered.has_task_entry) {
-    for (size_t index = 0; index < plan.size(); ++index)
-      lower_phase(builder, program.phases[index], plan[index], frame);
+    lower_in_order(builder, program, frame, [&](size_t index, const Frame& seen) {
+      lower_phase(builder, program.phases[index], plan[index], seen);
+    });
     return lowered;
   }
   const Reg wanted = parameter(Parameter::phase);

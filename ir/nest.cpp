@@ -200,6 +200,11 @@ Program canonicalize(Program program) {
 void verify(const Program& program) {
   ensure(program.temporary_bytes >= 0 && program.temporary_bytes % kCacheLine == 0,
          "the temporaries do not fill whole cache lines");
+  if (const auto& loop = program.item_loop) {
+    ensure(loop->first_phase < loop->end_phase && loop->end_phase <= program.phases.size() &&
+               std::ssize(loop->steps) == program.argument_count,
+           "the item loop does not fit the program");
+  }
   for (const Phase& phase : program.phases) {
     ensure(!phase.nests.empty(), "a phase has no nest");
     for (const Nest& nest : phase.nests) {
@@ -212,7 +217,9 @@ void verify(const Program& program) {
 std::string to_string(const Program& program) {
   std::string result = text(program.argument_count, " arguments, ", program.temporary_bytes, " bytes of temporaries\n");
   for (size_t phase = 0; phase < program.phases.size(); ++phase) {
-    result += text("phase ", phase, '\n');
+    const auto& loop = program.item_loop;
+    const bool repeats = loop && loop->first_phase <= phase && phase < loop->end_phase;
+    result += text("phase ", phase, repeats ? text(", for each of *args[", loop->count_argument, "] items") : "", '\n');
     for (const Nest& nest : program.phases[phase].nests) result += to_string(nest);
   }
   return result;

@@ -86,11 +86,22 @@ struct Phase {
   bool operator==(const Phase&) const = default;
 };
 
+// Runs some phases once for each item of a batch, on one thread. It serves where an item needs a temporary and the
+// count comes at call time, so that no workspace could hold all items.
+struct ItemLoop {
+  int count_argument = kNone;
+  size_t first_phase = 0;
+  size_t end_phase = 0;
+  std::vector<int> steps;  // for each argument, the bytes by which those phases see it advance from item to item
+  bool operator==(const ItemLoop&) const = default;
+};
+
 // Each phase sees all that the phases before it wrote.
 struct Program {
   std::vector<Phase> phases;
   int argument_count = 0;
   int64_t temporary_bytes = 0;  // a multiple of 64
+  std::optional<ItemLoop> item_loop;
   bool operator==(const Program&) const = default;
 };
 

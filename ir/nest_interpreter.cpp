@@ -22,13 +22,17 @@ double dot(const std::byte* a, int64_t a_stride, const std::byte* b, int64_t b_s
   return sum;
 }
 
+int64_t count_at(const void* address) {
+  int64_t count = 0;
+  std::memcpy(&count, address, sizeof count);
+  return count;
+}
+
 class NestInterpreter {
  public:
   NestInterpreter(const Nest& nest, void* const* args, void* temporaries)
       : nest_(nest), args_(args), temporaries_(temporaries), extents_(nest.extents) {
-    if (nest.count_argument != kNone) {
-      std::memcpy(&extents_[nest.indirect_axis], args[nest.count_argument], sizeof(int64_t));
-    }
+    if (nest.count_argument != kNone) extents_[nest.indirect_axis] = count_at(args[nest.count_argument]);
     for (int axis = 0; axis < nest.rank(); ++axis) {
       (nest.is_reduction(axis) ? reductions_ : output_axes_).push_back(axis);
       if (nest.is_reduction(axis) && extents_[axis] < 1) has_terms_ = false;
@@ -116,9 +120,23 @@ class NestInterpreter {
 }  // namespace
 
 void interpret(const Program& program, void* const* args, void* temporaries) {
-  for (const Phase& phase : program.phases) {
-    for (const Nest& nest : phase.nests) NestInterpreter(nest, args, temporaries).run();
+  const auto run = [&](size_t first, size_t end, void* const* with) {
+    for (size_t phase = first; phase < end; ++phase) {
+      for (const Nest& nest : program.phases[phase].nests) NestInterpreter(nest, with, temporaries).run();
+    }
+  };
+  if (!program.item_loop) {
+    run(0, program.phases.size(), args);
+    return;
   }
+  const ItemLoop& loop = *program.item_loop;
+  run(0, loop.first_phase, args);
+  std::vector<void*> item_args(args, args + program.argument_count);
+  for (int64_t left = count_at(args[loop.count_argument]); left > 0; --left) {
+    run(loop.first_phase, loop.end_phase, item_args.data());
+    for (size_t i = 0; i < item_args.size(); ++i) item_args[i] = static_cast<std::byte*>(item_args[i]) + loop.steps[i];
+  }
+  run(loop.end_phase, program.phases.size(), args);
 }
 
 }  // namespace tilery::core

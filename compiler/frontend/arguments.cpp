@@ -14,10 +14,10 @@ bool has_output_list(const Problem& problem) { return problem.batch && !problem.
 
 Strided open(const Problem& problem, const Tensor& tensor, int slot, Access access, bool in_list,
              ProgramBuilder& builder) {
-  return builder.viewed(in_list
-                            ? ProgramBuilder::stored(tensor, slot, access, batch_items(problem), Place::address_list)
-                            : ProgramBuilder::stored(tensor, slot, access),
-                        tensor.views);
+  return builder.viewed(
+      in_list ? ProgramBuilder::stored(tensor, slot, access, batch_items(problem, builder), Place::address_list)
+              : ProgramBuilder::stored(tensor, slot, access),
+      tensor.views);
 }
 
 }  // namespace
@@ -32,9 +32,21 @@ ArgumentSlots::ArgumentSlots(const Problem& problem) {
   total += has_gradients(problem) ? 2 : 1;
 }
 
-Items batch_items(const Problem& problem) {
+Items batch_items(const Problem& problem, const ProgramBuilder& builder) {
+  if (builder.in_item_loop()) return {};
   const Batch batch = problem.batch.value_or(Batch{});
   return {batch.at_call ? kTypicalBatch : batch.count, ArgumentSlots(problem).count};
+}
+
+bool has_empty_batch(const Problem& problem) { return problem.batch == Batch{}; }
+
+void begin_item_loop(const Problem& problem, ProgramBuilder& builder) {
+  std::vector<int> steps;
+  for (const Argument& argument : arguments(problem)) {
+    const DType listed = argument.form == Argument::Form::address_list ? DType::u64 : argument.tensor.type;
+    steps.push_back(argument.form == Argument::Form::single ? 0 : size_of(listed));
+  }
+  builder.begin_item_loop(ArgumentSlots(problem).count, std::move(steps));
 }
 
 Strided read_input(const Problem& problem, int index, ProgramBuilder& builder) {
@@ -97,7 +109,7 @@ Work work(const Problem& problem, int64_t batch_at_call) {
 Program to_nests(const Problem& problem) {
   bool writes = false;
   for (const Tensor& tensor : outputs(problem)) writes = writes || element_count(tensor.shape) > 0;
-  if (has_output_list(problem) && batch_items(problem).count == 0) writes = false;
+  if (has_output_list(problem) && has_empty_batch(problem)) writes = false;
   ProgramBuilder builder;
   if (writes) rules_of(problem).build(problem, builder);
   return std::move(builder).finish(ArgumentSlots(problem).total);

@@ -13,10 +13,10 @@ double constant_in_sums(const Problem& problem, const Scalar& scalar) {
   return problem.input(0).type == DType::f64 ? scalar.value : static_cast<float>(scalar.value);
 }
 
-std::optional<Term> scalar_term(const Problem& problem, const Scalar& scalar, int slot) {
+std::optional<Term> scalar_term(const Problem& problem, const Scalar& scalar, int slot, const ProgramBuilder& builder) {
   if (scalar.kind == Scalar::Kind::constant) return std::nullopt;
   Term term{{.base = {.type = sum_type(problem.input(0).type), .index = slot}}};
-  if (scalar.kind == Scalar::Kind::each) term.data.items.emplace(batch_items(problem)).stride = 1;
+  if (scalar.kind == Scalar::Kind::each) term.data.items.emplace(batch_items(problem, builder)).stride = 1;
   return term;
 }
 
@@ -43,7 +43,7 @@ double Contraction::flops() const {
 
 bool has_terms(const Problem& problem, const Contraction& contraction) {
   if (problem.alpha.kind == Scalar::Kind::constant && constant_in_sums(problem, problem.alpha) == 0) return false;
-  return std::ranges::count(contraction.extents, 0) == 0 && (!problem.batch || batch_items(problem).count > 0);
+  return std::ranges::count(contraction.extents, 0) == 0 && !has_empty_batch(problem);
 }
 
 Product open_product(const Problem& problem, const Ints& output_labels, ProgramBuilder& builder, int output) {
@@ -59,8 +59,8 @@ Product open_product(const Problem& problem, const Ints& output_labels, ProgramB
 
 void add_product(const Problem& problem, Product product, ProgramBuilder& builder) {
   const ArgumentSlots slots(problem);
-  std::optional<Term> alpha = product.a ? scalar_term(problem, problem.alpha, slots.alpha) : std::nullopt;
-  std::optional<Term> beta = scalar_term(problem, problem.beta, slots.beta);
+  std::optional<Term> alpha = product.a ? scalar_term(problem, problem.alpha, slots.alpha, builder) : std::nullopt;
+  std::optional<Term> beta = scalar_term(problem, problem.beta, slots.beta, builder);
   Nest nest = builder.nest(Body::accumulate, {&product.out, address_of(product.a), address_of(product.b),
                                               address_of(product.bias), address_of(alpha), address_of(beta)});
   if (product.a && !alpha) nest.alpha = constant_in_sums(problem, problem.alpha);

@@ -114,9 +114,7 @@ Strided ProgramBuilder::temporary(DType type, const Ints& shape, std::optional<I
   };
   std::ranges::for_each(shape, grow);
   if (items) {
-    if (items->count_argument != kNone) {
-      throw Error(Fault::unavailable, "with batch=arg, the views of an item must line up with its strides");
-    }
+    if (items->count_argument != kNone) needs_item_loop_ = true;
     items->stride = element_count(shape);
     grow(items->count);
   }
@@ -189,9 +187,22 @@ void ProgramBuilder::add_phase(Nest nest) {
   add_phase(std::move(phase));
 }
 
-Program ProgramBuilder::finish(int argument_count) && {
+void ProgramBuilder::write_back() {
   std::ranges::reverse(write_backs_);
   move_phases(write_backs_, program_.phases);
+}
+
+void ProgramBuilder::begin_item_loop(int count_argument, std::vector<int> steps) {
+  program_.item_loop = {count_argument, program_.phases.size(), 0, std::move(steps)};
+}
+
+void ProgramBuilder::end_item_loop() {
+  write_back();
+  if (program_.item_loop) program_.item_loop->end_phase = program_.phases.size();
+}
+
+Program ProgramBuilder::finish(int argument_count) && {
+  write_back();
   program_.argument_count = argument_count;
   return std::move(program_);
 }

@@ -43,6 +43,14 @@ class ProgramBuilder {
 
   void add_phase(Phase phase);
   void add_phase(Nest nest);
+
+  // Whether a temporary was asked for each item of a batch that is counted at call time. The op must then start again,
+  // with an item loop.
+  bool needs_item_loop() const { return needs_item_loop_; }
+  void begin_item_loop(int count_argument, std::vector<int> steps);
+  void end_item_loop();
+  bool in_item_loop() const { return program_.item_loop && program_.item_loop->end_phase == 0; }
+
   Program finish(int argument_count) &&;
 
  private:
@@ -53,10 +61,12 @@ class ProgramBuilder {
   };
 
   int64_t allocate(int64_t bytes);
+  void write_back();
 
   Program program_;
   std::vector<Block> blocks_;
   bool has_released_ = false;
+  bool needs_item_loop_ = false;
   // By `Strided::copies`: those of one depth share a phase, however many operands there are.
   std::vector<Phase> fills_;
   std::vector<Phase> write_backs_;

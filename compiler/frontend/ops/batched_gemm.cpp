@@ -1,3 +1,6 @@
+#include <utility>
+
+#include "compiler/frontend/arguments.hpp"
 #include "compiler/frontend/frontend.hpp"
 #include "compiler/frontend/ops/ops.hpp"
 #include "compiler/frontend/product.hpp"
@@ -6,13 +9,45 @@
 namespace tilery::core {
 namespace {
 
-void build(const Problem& problem, ProgramBuilder& builder) {
+void add_products(const Problem& problem, ProgramBuilder& builder) {
   add_contraction(problem, matrix_product(problem), builder);
 }
+
+// The sum grows in a temporary, so that it is rounded once.
+void reduce_item_by_item(const Problem& problem, ProgramBuilder& builder) {
+  const Contraction contraction = matrix_product(problem);
+  Term sum{builder.temporary(sum_type(problem.input(0).type), contraction.shape()), contraction.output};
+  builder.add_phase(builder.nest(Body::accumulate, {&sum}));
+  begin_item_loop(problem, builder);
+  Term a{read_input(problem, 0, builder), contraction.inputs[0]};
+  Term b{read_input(problem, 1, builder), contraction.inputs[1]};
+  Nest add_item = builder.nest(Body::accumulate, {&sum, &a, &b});
+  add_item.beta = 1;
+  builder.add_phase(std::move(add_item));
+  builder.end_item_loop();
+  Product product = open_product(problem, contraction.output, builder);
+  product.a = std::move(sum);
+  add_product(problem, std::move(product), builder);
+}
+
+void build(const Problem& problem, ProgramBuilder& builder) { build_batch(problem, builder, add_products); }
 
 double flops(const Problem& problem) { return matrix_product(problem).flops(); }
 
 }  // namespace
+
+void build_batch(const Problem& problem, ProgramBuilder& builder, void (*build)(const Problem&, ProgramBuilder&)) {
+  build(problem, builder);
+  if (!builder.needs_item_loop()) return;
+  builder = {};
+  if (problem.reduce) {
+    reduce_item_by_item(problem, builder);
+    return;
+  }
+  begin_item_loop(problem, builder);
+  build(problem, builder);
+  builder.end_item_loop();
+}
 
 Ints check_batch(Problem& problem) {
   const std::string_view op = rules_of(problem).name;

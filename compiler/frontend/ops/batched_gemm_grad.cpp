@@ -22,7 +22,7 @@ Ints check(Problem& problem) {
 }
 
 // Each gradient contracts dC with the other factor, and has its own factor's labels.
-void build(const Problem& problem, ProgramBuilder& builder) {
+void add_gradients(const Problem& problem, ProgramBuilder& builder) {
   const Contraction forward = matrix_product(problem);
   for (const int factor : {0, 1}) {
     if (element_count(problem.input(factor).shape) == 0) continue;
@@ -34,6 +34,8 @@ void build(const Problem& problem, ProgramBuilder& builder) {
     add_product(problem, std::move(product), builder);
   }
 }
+
+void build(const Problem& problem, ProgramBuilder& builder) { build_batch(problem, builder, add_gradients); }
 
 double flops(const Problem& problem) { return 2 * matrix_product(problem).flops(); }
 
