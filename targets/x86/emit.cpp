@@ -1,10 +1,144 @@
+// One pass over the ops: control flow here, all else in Integers and Vectors.
+#include <array>
+#include <span>
+#include <vector>
+
 #include "ir/error.hpp"
+#include "ir/liveness.hpp"
+#include "ir/op_traits.hpp"
+#include "targets/x86/assembler.hpp"
+#include "targets/x86/integers.hpp"
+#include "targets/x86/masks.hpp"
+#include "targets/x86/vectors.hpp"
 #include "targets/x86/x86.hpp"
 
 namespace tilery::core::x86 {
+namespace {
 
-MachineCode emit(const VectorProgram& /*program*/, const Target& /*target*/) {
-  throw Error(Fault::unavailable, "this build has no x86 back end");
+constexpr size_t kTypicalOpBytes = 8;
+constexpr size_t kLoopAlignment = 32;
+
+class Emitter {
+ public:
+  Emitter(const VectorProgram& program, const Target& target)
+      : ops_(program.ops),
+        has_masks_(target.isa == Isa::avx512),
+        ranges_(live_ranges(program)),
+        as_(ops_.size() * kTypicalOpBytes, program.data),
+        integers_(as_, program, ranges_),
+        masks_(as_),
+        vectors_(as_, integers_, masks_, program, target, ranges_) {}
+
+  MachineCode run() && {
+    integers_.emit_plain_entry();
+    code_.task_entry = as_.getSize();
+    integers_.open_frame();
+    if (has_masks_) masks_.enter(ops_);
+    for (int index = 0; index < std::ssize(ops_); ++index) {
+      as_.reserve();
+      emit(ops_[index], index);
+    }
+    as_.reserve();
+    if (vectors_.used_wide_registers()) as_.vzeroupper();
+    integers_.close_frame();
+    as_.ret();
+    as_.finish(code_);
+    return std::move(code_);
+  }
+
+ private:
+  struct Block {
+    size_t exit = 0;  // the jump past it, if any
+    size_t loop = 0;  // its place in the code's loops
+  };
+
+  void emit(const Op& op, int index) {
+    if (traits_of(op.code).has_lanes()) return vectors_.emit(op, index);
+    if (is_control(op.code)) {
+      emit_control(op, index);
+      masks_.join();
+      return vectors_.join(index);
+    }
+    switch (op.code) {
+      case Opcode::fence:
+        return as_.sfence();
+      case Opcode::prefetch:
+        if (op.lane == 1) return as_.prefetcht0(as_.ptr[integers_.address(op)]);
+        return as_.prefetcht1(as_.ptr[integers_.address(op)]);
+      case Opcode::move_bytes:
+        return integers_.move_bytes(op);
+      default:
+        return integers_.emit(op);
+    }
+  }
+
+  void emit_control(const Op& op, int index) {
+    constexpr std::array kOpposites = {Condition::not_equal, Condition::equal, Condition::not_less,
+                                       Condition::not_greater};
+    switch (op.code) {
+      case Opcode::loop:
+        return open_loop(op, index);
+      case Opcode::if_:
+        integers_.compare(op.a, op.imm);
+        return open_.push_back({as_.jump_forward(kOpposites[op.lane])});
+      case Opcode::else_:
+        return as_.land(std::exchange(open_.back().exit, as_.jump_forward()));
+      case Opcode::end_loop:
+        close_loop(op);
+        break;
+      default:
+        break;
+    }
+    if (open_.back().exit != 0) as_.land(open_.back().exit);
+    open_.pop_back();
+  }
+
+  bool is_innermost(int loop) const {
+    while (ops_[++loop].code != Opcode::end_loop) {
+      if (ops_[loop].code == Opcode::loop) return false;
+    }
+    return true;
+  }
+
+  void open_loop(const Op& op, int index) {
+    Block block{.loop = code_.loops.size()};
+    if (op.lanes == 0) {
+      integers_.compare(op.a, 0);
+      block.exit = as_.jump_forward(Condition::not_greater);
+    }
+    if (has_masks_) masks_.enter(ops_.subspan(index + 1));
+    if (is_innermost(index)) as_.pad_to(kLoopAlignment);
+    code_.loops.push_back({.begin = as_.getSize(), .op = static_cast<size_t>(index)});
+    open_.push_back(block);
+  }
+
+  void close_loop(const Op& op) {
+    MachineCode::LoopRange& loop = code_.loops[open_.back().loop];
+    integers_.subtract(op.a, op.imm);
+    as_.jump_back(Condition::greater, loop.begin);
+    loop.end = as_.getSize();
+    masks_.leave();
+  }
+
+  std::span<const Op> ops_;
+  bool has_masks_;
+  std::vector<LiveRange> ranges_;
+  Assembler as_;
+  Integers integers_;
+  Masks masks_;
+  Vectors vectors_;
+  std::vector<Block> open_;
+  MachineCode code_;
+};
+
+}  // namespace
+
+MachineCode emit(const VectorProgram& program, const Target& target) {
+  try {
+    return Emitter(program, target).run();
+  } catch (const Xbyak::Error& error) {
+    broken("Xbyak: ", error.what());
+  }
 }
 
 }  // namespace tilery::core::x86

@@ -1,0 +1,71 @@
+// The general-purpose side of a kernel: its frame, integer ops, comparisons and addresses.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "ir/arithmetic.hpp"
+#include "ir/liveness.hpp"
+#include "ir/vector_ir.hpp"
+#include "targets/x86/assembler.hpp"
+#include "targets/x86/integer_homes.hpp"
+
+namespace tilery::core::x86 {
+
+// A register or a memory operand, held by value.
+class Place {
+ public:
+  Place(const Xbyak::Reg& reg) : register_(reg) {}                    // NOLINT(*-explicit-*)
+  Place(const Memory& memory) : memory_(memory), is_memory_(true) {}  // NOLINT(*-explicit-*)
+  const RegisterOrMemory& operator*() const {
+    if (is_memory_) return memory_;
+    return register_;
+  }
+
+ private:
+  Xbyak::Reg register_;
+  Memory memory_{0, false, Xbyak::RegExp()};
+  bool is_memory_ = false;
+};
+
+class Integers {
+ public:
+  Integers(Assembler& assembler, const VectorProgram& program, std::span<const LiveRange> ranges)
+      : as_(assembler), program_(program), homes_(assign_integer_homes(program, ranges)) {}
+
+  // The plain entry sets the parameters that its caller does not pass, and runs on into the task entry.
+  void emit_plain_entry();
+  void open_frame();
+  void close_frame();
+
+  // An op with an integer result.
+  void emit(const Op& op);
+  void move_bytes(const Op& op);
+  // Both set the flags of a - value.
+  void compare(Reg a, int64_t value);
+  void subtract(Reg a, int64_t value);
+
+  // Of a memory op, `skip` bytes on. It may rest on rax, so use it before making the next.
+  Xbyak::RegExp address(const Op& op, int skip = 0) {
+    const int64_t offset = wrapping_add(op.imm, skip);
+    if (in_register(op.a) && fits_32_bits(offset)) return Reg64(homes_.of[op.a]) + offset;
+    return address_in_scratch(op.a, offset);
+  }
+
+ private:
+  static bool fits_32_bits(int64_t value) { return value == static_cast<int32_t>(value); }
+  bool in_register(Reg reg) const { return homes_.of[reg] < kGprCount; }
+  Place home(Reg reg, int pushes = 0) const;
+  Xbyak::RegExp address_in_scratch(Reg base, int64_t offset);
+  void set(const Reg64& to, int64_t value);
+  void compute(const Op& op, const Reg64& result);
+  void combine(Opcode code, const Reg64& result, const RegisterOrMemory& other);
+  void combine_registers(const Op& op, const Reg64& result);
+  void combine_constant(const Op& op, const Reg64& result);
+
+  Assembler& as_;
+  const VectorProgram& program_;
+  IntegerHomes homes_;
+};
+
+}  // namespace tilery::core::x86
