@@ -41,7 +41,7 @@ std::vector<float> numbers(int64_t count) {
 }  // namespace
 
 // Counts allocations, to show that `execute` makes none.
-void* operator new(size_t bytes) {
+[[gnu::noinline]] void* operator new(size_t bytes) {
   ++allocations;
   if (void* memory = std::malloc(bytes + 1)) return memory;
   throw std::bad_alloc();

@@ -106,7 +106,7 @@ TEST_CASE("null handles are refused") {
         tilery_kernel_dump(nullptr, TILERY_STAGE_NEST, &text), tilery_dump(kSpec, nullptr, TILERY_STAGE_NEST, nullptr),
         tilery_tune(kSpec, nullptr, nullptr, 1, nullptr), tilery_emit(kSpec, nullptr, nullptr, nullptr)})
     CHECK(status == TILERY_ERROR_INVALID);
-  CHECK(tilery_kernel_function(nullptr) == nullptr);
+  CHECK(!tilery_kernel_function(nullptr));
   CHECK_THROWS_WITH(Kernel().spec(), "kernel is null");
   CHECK_THROWS_WITH(Kernel()(text), "kernel is null");
 }

@@ -39,7 +39,7 @@ TEST_CASE("every spelling of a problem finds one kernel, and any other problem o
     CHECK(tilery_cache_read(TILERY_CACHE_BYTES) > kernel.code_size());
     CHECK(tilery_cache_read(TILERY_CACHE_BUDGET) == 64 << 20);
     CHECK(Kernel("matmul f32[2,3] f32[3,4]:F").get() != kernel.get());
-    CHECK(Kernel("matmul f32[2,3] f32[3,4]", Options().target("interpreter")).function() == nullptr);
+    CHECK(!Kernel("matmul f32[2,3] f32[3,4]", Options().target("interpreter")).function());
   });
 }
 

@@ -149,7 +149,7 @@ void compile_deep_problems() {
   for (int input = 0; input < 20'000; ++input) ragged.push_back({u8, {3, 1 + input % 7}});
   for (const Problem& problem :
        {permute({u8, twos}), copy(viewed), concat(ragged, 1),
-        einsum(core::joined(std::vector(64, "ab")) + "->a", std::vector(64, Tensor(f32, {3, 4}))),
+        einsum(core::joined(std::vector<std::string>(64, "ab")) + "->a", std::vector(64, Tensor(f32, {3, 4}))),
         tensordot({f32, twos}, Tensor(f32, Ints(16, 2), column_major), 8).out(f32, column_major),
         matmul({bf16, {5001, 5003}}, {f16, {5003, 5005}}).beta(arg).act(gelu)}) {
     CAPTURE(problem.get().op);

@@ -35,7 +35,7 @@ TEST_CASE("TILERY_TARGET chooses the target, and the interpreter has threads too
   in_new_process({"TILERY_TARGET=interpreter"}, [] {
     const Kernel kernel(large_product().spec);
     CHECK(kernel.target() == "interpreter");
-    CHECK(kernel.function() == nullptr);
+    CHECK(!kernel.function());
     CHECK(large_product().is_right(kernel, Context(2)));
   });
 }

@@ -1,0 +1,5 @@
+add_executable(bench_latency latency.cpp)
+target_link_libraries(bench_latency PRIVATE tilery::tilery ${CMAKE_DL_LIBS})
+
+add_executable(bench_encoder encoder.cpp)
+target_link_libraries(bench_encoder PRIVATE encoder_model ${CMAKE_DL_LIBS})
