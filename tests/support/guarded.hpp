@@ -32,6 +32,7 @@ class Guarded {
 
   std::span<uint8_t> bytes() const { return bytes_; }
   void protect(int protection) const {
+    if (pages_.empty()) return;  // QEMU refuses an empty range
     if (mprotect(pages_.data(), pages_.size(), protection) != 0) throw std::runtime_error("mprotect failed");
   }
   bool filler_is_intact() const {
