@@ -8,28 +8,46 @@
 #include "ir/element.hpp"
 #include "ir/text.hpp"
 #include "targets/targets.hpp"
-#include "tests/copy/harness.hpp"
+#include "tests/copy/random_copies.hpp"
+#include "tests/emulated/native.hpp"
+#include "tests/support/trial.hpp"
 
-namespace tilery::core {
+namespace tilery::test {
+
+using namespace core;
+
 namespace {
 
 constexpr std::array kFloats = {DType::f64, DType::f32, DType::f16, DType::bf16};
 
-void check_conversion(DType from, DType to, std::vector<uint8_t> source) {
+void check_conversion(DType from, DType to, const std::vector<uint8_t>& source) {
   const int64_t count = std::ssize(source) / size_of(from);
   const Program program = one_copy({count}, {.type = from, .strides = {1}}, {.type = to, .strides = {1}});
-  RandomCopies random(0);
-  for (const Machine& machine : machines()) {
-    std::vector<uint8_t> result(count * size_of(to));
-    const std::array<void*, 2> args = {source.data(), result.data()};
-    run(lower(program, choose_plan(program, machine.target), machine.target), machine, args.data(), random);
-    for (int64_t index = 0; index < count; ++index) {
+  Job job = {.buffers = {{std::vector<uint8_t>(16), true, {{0, {1}}, {8, {2}}}},
+                         {source},
+                         {std::vector<uint8_t>(count * size_of(to))}},
+             .calls = {{0, {{{0}, {0}, {0}, {-1, -1}, {-1, 0}, {-1, kAllTasks}}}}}};
+  const auto check = [&](const Job& done) {
+    std::string wrong = done.fault;
+    for (int64_t index = 0; index < count && wrong.empty(); ++index) {
       const double given = load_element(from, &source[index * size_of(from)]);
       const double wanted = rounded(to, given);
-      const double got = load_element(to, &result[index * size_of(to)]);
+      const double got = load_element(to, &done.buffers[2].bytes[index * size_of(to)]);
       if (std::isnan(wanted) ? !std::isnan(got) : got != wanted || std::signbit(got) != std::signbit(wanted))
-        FAIL(text(name_of(machine.target.isa), " turns ", name_of(from), ' ', given, " into ", name_of(to), ' ', got));
+        wrong = text(name_of(from), ' ', given, " became ", name_of(to), ' ', got);
     }
+    CHECK_EQ(wrong, "");
+  };
+  for (const Isa isa : {Isa::avx2, Isa::avx512, Isa::neon}) {
+    const VectorProgram lowered = lower(program, choose_plan(program, describe(isa)), describe(isa));
+    Job interpreted = job;
+    interpret_job(lowered, describe(isa), interpreted);
+    check(interpreted);
+    if (!host_runs(isa)) continue;
+    Job native = job;
+    native.code = emit(lowered, describe(isa));
+    run_on_host({&native, 1});
+    check(native);
   }
 }
 
@@ -94,4 +112,4 @@ TEST_CASE("NaN stays NaN whatever its payload") {
 }
 
 }  // namespace
-}  // namespace tilery::core
+}  // namespace tilery::test

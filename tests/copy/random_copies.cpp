@@ -8,7 +8,9 @@
 #include "compiler/schedule/copy_shape.hpp"
 #include "ir/arithmetic.hpp"
 
-namespace tilery::core {
+namespace tilery::test {
+
+using namespace core;
 
 Program one_copy(std::vector<int64_t> extents, Operand in, Operand out) {
   Nest nest = {.extents = std::move(extents)};
@@ -145,4 +147,4 @@ Schedule RandomCopies::schedule(const Phase& phase, const Target& target) {
   return chosen;
 }
 
-}  // namespace tilery::core
+}  // namespace tilery::test

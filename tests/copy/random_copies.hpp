@@ -9,36 +9,36 @@
 #include "ir/schedule.hpp"
 #include "ir/target.hpp"
 
-namespace tilery::core {
+namespace tilery::test {
 
 // A program that copies the first argument into the second.
-Program one_copy(std::vector<int64_t> extents, Operand in, Operand out);
+core::Program one_copy(std::vector<int64_t> extents, core::Operand in, core::Operand out);
 
 class RandomCopies {
  public:
   explicit RandomCopies(uint64_t seed) : random_(seed) {}
 
   // Any layouts: permuted, padded, strided, reversed and broadcast.
-  Program permutation();
+  core::Program permutation();
   // A permutation whose output rows are whole lines, so that it can stream.
-  Program transposition_of_lines();
+  core::Program transposition_of_lines();
   // Inputs joined along an axis, some of them in runs.
-  Program concatenation(int inputs);
+  core::Program concatenation(int inputs);
 
   // A candidate, or any other valid schedule.
-  Schedule schedule(const Phase& phase, const Target& target);
+  core::Schedule schedule(const core::Phase& phase, const core::Target& target);
 
-  uint64_t bits() { return random_(); }
   int64_t below(int64_t bound) { return static_cast<int64_t>(random_() % static_cast<uint64_t>(bound)); }
 
  private:
   bool one_in(int64_t odds) { return below(odds) == 0; }
-  std::pair<DType, DType> types();
+  std::pair<core::DType, core::DType> types();
   std::vector<int64_t> extents(int64_t most_elements);
-  Operand layout(DType type, const std::vector<int64_t>& extents, bool permuted, bool irregular, bool broadcasts);
-  Schedule any_schedule(const Phase& phase);
+  core::Operand layout(core::DType type, const std::vector<int64_t>& extents, bool permuted, bool irregular,
+                       bool broadcasts);
+  core::Schedule any_schedule(const core::Phase& phase);
 
   std::mt19937_64 random_;
 };
 
-}  // namespace tilery::core
+}  // namespace tilery::test

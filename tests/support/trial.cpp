@@ -101,6 +101,9 @@ int Trial::add_buffer(int64_t bytes, Contents contents) {
 
 void Trial::allocate(const Nest& nest, Role role, int64_t argument) {
   Extent& extent = extents_[argument];
+  // An output of whole lines that touched a guard page would always be aligned.
+  if (role == kOut && random_() % 3 == 0)
+    extent.low -= static_cast<int64_t>(random_() % 16) * (random_() % 2 == 0 ? 16 : size_of(nest[role].type));
   JobBuffer::Pointer slot = {argument * kAddressBytes};
   int holder = 0;
   const bool is_list = nest[role].place == Place::address_list;
