@@ -1,0 +1,1 @@
+tilery_test(vector tilery_test_support tilery_test_runner)

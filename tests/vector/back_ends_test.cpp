@@ -1,0 +1,84 @@
+// Each back end against the interpreter, on random vector programs.
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <set>
+#include <vector>
+
+#include "ir/op_traits.hpp"
+#include "ir/text.hpp"
+#include "targets/targets.hpp"
+#include "tests/support/random_nest.hpp"
+#include "tests/support/trial.hpp"
+#include "tests/vector/random_program.hpp"
+
+namespace tilery::test {
+namespace {
+
+using namespace core;
+
+std::string difference(const Job& got, const Job& want) {
+  if (!got.fault.empty() || !want.fault.empty()) return got.fault + want.fault;
+  for (size_t buffer = 1; buffer < want.buffers.size(); ++buffer) {
+    const std::vector<uint8_t>& bytes = got.buffers[buffer].bytes;
+    const auto [wrong, right] = std::ranges::mismatch(bytes, want.buffers[buffer].bytes);
+    if (wrong == bytes.end()) continue;
+    return text("byte ", wrong - bytes.begin(), " of buffer ", buffer, " is ", *wrong, ", not ", *right);
+  }
+  return {};
+}
+
+void check_random_programs(Isa isa, int count, void (*run)(Isa, std::span<Job>)) {
+  constexpr int kBatch = 1000;
+  const Target& target = describe(isa);
+  for (int first = 0; first < count; first += kBatch) {
+    std::vector<Job> jobs;
+    std::vector<Job> expected;
+    for (int seed = first; seed < std::min(count, first + kBatch); ++seed) {
+      CAPTURE(seed);
+      auto [program, job, calls_task_entry] = random_program(target, seed);
+      verify(program, target);
+      interpret_job(program, target, expected.emplace_back(job));
+      job.code = emit(program, target);
+      JobCall& call = job.calls[0];
+      if (calls_task_entry) call.entry = job.code.task_entry;
+      if (!calls_task_entry) std::fill(call.arguments.begin() + 2, call.arguments.end(), Word{-1, 0x5555});
+      jobs.push_back(std::move(job));
+    }
+    run(isa, jobs);
+    for (size_t i = 0; i < jobs.size(); ++i) {
+      const std::string wrong = difference(jobs[i], expected[i]);
+      const size_t seed = first + i;
+      REQUIRE_MESSAGE(wrong.empty(),
+                      text(wrong, " with seed ", seed, '\n', to_string(random_program(target, seed).program)));
+    }
+  }
+}
+
+TEST_CASE("avx2 agrees with the interpreter") { check_random_programs(Isa::avx2, cases(4000, 100'000), run_jobs); }
+
+TEST_CASE("avx2 needs no more than a Haswell has") {
+  check_random_programs(Isa::avx2, cases(500, 5000), run_under_bochs);
+}
+
+TEST_CASE("avx512 agrees with the interpreter") { check_random_programs(Isa::avx512, cases(2000, 50'000), run_jobs); }
+
+TEST_CASE("neon agrees with the interpreter") { check_random_programs(Isa::neon, cases(60, 2000), run_jobs); }
+
+TEST_CASE("the random programs use every op, and every size of load and store") {
+  std::set<Opcode> codes;
+  std::set<std::pair<Opcode, int>> moves;
+  for (const Isa isa : {Isa::avx512, Isa::neon}) {
+    for (int seed = 0; seed < 500; ++seed) {
+      for (const Op& op : random_program(describe(isa), seed).program.ops) {
+        codes.insert(op.code);
+        if (op.code == Opcode::load || op.code == Opcode::store) moves.emplace(op.code, bytes_of(op));
+      }
+    }
+  }
+  CHECK_EQ(codes.size(), static_cast<size_t>(Opcode::shuffle) + 1);
+  CHECK_EQ(moves.size(), 2 * 64);
+}
+
+}  // namespace
+}  // namespace tilery::test
