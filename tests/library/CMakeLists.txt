@@ -1,0 +1,1 @@
+tilery_test(library tilery)
