@@ -162,9 +162,10 @@ class Checker {
   bool explained_by_rounding(DType type, double got, double want, double magnitude) const {
     if (std::isnan(got) && std::isnan(want)) return true;
     if (roundings_ == 0) return false;
-    // Whether infinities give NaN may depend on the order of the sums.
+    // Where a partial sum can overflow, the order decides what comes of it. An f16 magnitude overflows long before.
+    const bool can_overflow = !std::isfinite(magnitude);
     if (!std::isfinite(got) || !std::isfinite(want))
-      return !std::isfinite(magnitude) && !std::isfinite(got) && (std::isnan(got) || std::isnan(want));
+      return can_overflow && (type != DType::f16 || std::isfinite(got) == std::isfinite(want));
     if (type == DType::f16) magnitude = std::min(magnitude, 65504.0);
     const double smallest = std::array{0x1p-1074, 0x1p-149, 0x1p-24, 0x1p-133}[static_cast<int>(type)];
     const double in_sums = 2 * roundings_ * magnitude + (has_curve_ ? 16 * std::max(magnitude, 1.0) : 0);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "compiler/frontend/frontend.hpp"
 #include "ir/error.hpp"
 #include "runtime/tuning/file.hpp"
 
@@ -18,9 +19,9 @@ struct Reading {
   bool has_newer_format = false;
 };
 
-Reading read_into(TuningRecords& records, const File& file, const std::string& path, Warn warn) {
+Reading read_into(TuningRecords& records, std::string_view content, const std::string& path, Warn warn) {
   Reading reading;
-  for_each_line(file.read_all(), [&](int64_t number, std::string_view line) {
+  for_each_line(content, [&](int64_t number, std::string_view line) {
     try {
       records.add(parse_record(line));
       ++reading.records;
@@ -33,11 +34,24 @@ Reading read_into(TuningRecords& records, const File& file, const std::string& p
   return reading;
 }
 
+// Catches a workload file given as the file of records, which appending would spoil.
+bool is_workload(std::string_view content) {
+  if (content.starts_with('{')) return false;
+  try {
+    const std::vector<SpecLine> lines = split_specs(content);
+    return !lines.empty() && !parse_spec(lines.front().spec).inputs.empty();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 TuningRecords read_locked(const std::string& path, int flags, Warn warn) {
   File file(path, flags);
   file.lock(LOCK_SH);
+  const std::string content = file.read_all();
+  if (is_workload(content)) throw Error(Fault::io, text("'", path, "' is a workload, not a file of tuning records"));
   TuningRecords records;
-  read_into(records, file, path, warn);
+  read_into(records, content, path, warn);
   return records;
 }
 
@@ -61,7 +75,7 @@ size_t merge_records(const std::string& into, const std::vector<std::string>& so
   }
   File file(into, kForAppending);
   file.lock(LOCK_EX);
-  const Reading own = read_into(records, file, into, warn);
+  const Reading own = read_into(records, file.read_all(), into, warn);
   if (own.has_newer_format) throw Error(Fault::io, text("'", into, "' is not replaced: a newer Tilery wrote to it"));
   if (own.records == 0 && own.skipped > 0)
     throw Error(Fault::io, text("'", into, "' is not replaced: it holds something other than tuning records"));

@@ -1,0 +1,111 @@
+"""Usage, dump, info, emit and bench."""
+
+import csv
+import subprocess
+import unittest
+from pathlib import Path
+
+from program import PROGRAM, ProgramTest
+
+SPEC = "matmul f32[12,20] f32[20,16]"
+BENCH = ("bench", "--seconds", "0.001")
+
+
+class Usage(ProgramTest):
+    def test_help_shows_examples(self) -> None:
+        for command in ("", "run", "dump", "bench", "tune", "emit", "info", "db", "db show", "db merge"):
+            self.assertRegex(self.tilery(*command.split(), "--help").stdout, rf"(?s)Examples:.*tilery {command}")
+
+    def test_wrong_usage(self) -> None:
+        for words, *arguments in (
+            ("Usage",),
+            ("compile", "compile"),
+            ("SPEC is required", "dump"),
+            ("--db is required", "tune", SPEC),
+            ("'binary' is none of", "dump", SPEC, "--stage", "binary"),
+            ("sse2", "dump", SPEC, "--target", "sse2"),
+            ("f33", "run", "matmul f33[2,2] f32[2,2]"),
+            ("-1", "run", SPEC, "--threads", "-1"),
+            ("negative", "run", SPEC, "--batch", "-1"),
+            ("positive", "bench", SPEC, "--seconds", "0"),
+        ):
+            self.assert_fails(2, words, *arguments)
+
+    def test_results_that_cannot_be_written_are_a_failure(self) -> None:
+        with open("/dev/full", "w") as full:
+            self.assertEqual(subprocess.run([PROGRAM, "info"], stdout=full, stderr=subprocess.PIPE).returncode, 1)
+
+
+class Inspect(ProgramTest):
+    def test_dump_serves_any_target(self) -> None:
+        for target, instruction in (("avx2", "ymm"), ("avx512", "zmm"), ("neon", "fmla")):
+            self.assertIn(instruction, self.tilery("dump", SPEC, "--target", target).stdout)
+        for stage, word in (("nest", "i2"), ("schedule", "tile="), ("vector", "fma"), ("llvm", "define")):
+            self.assertIn(word, self.tilery("dump", SPEC, "--target", "neon", "--stage", stage).stdout)
+
+    def test_a_schedule_by_hand_is_used_or_refused(self) -> None:
+        schedule = "loops=i0:1,i1:4,i2:1 tile=i1:4 vector=i1"
+        self.assertEqual(self.tilery("dump", SPEC, "--stage", "schedule", "--schedule", schedule).stdout, schedule + "\n")
+        self.assertEqual([row["origin"] for row in self.rows(*BENCH, SPEC, *["--schedule", schedule] * 2)], ["default", "given", "given"])
+        for command in (["dump"], ["run"], ["bench"], ["emit", "--name", "f", "-o", "out"]):
+            self.assert_fails(2, "expected a number", *command, SPEC, "--schedule", "loops=i0:")
+            self.assert_fails(2, "i7", *command, SPEC, "--schedule", "loops=i7:1")
+
+    def test_info(self) -> None:
+        info = self.rows("info")
+        self.assertEqual(info["host_targets"].split()[0], info["target"])
+        self.assertLess(info["l1_bytes"], info["l2_bytes"])
+        self.assertIn(info["cpu"], self.tilery("info").stdout)
+        self.assertEqual(self.rows("info", variables={"TILERY_TARGET": "interpreter"})["target"], "interpreter")
+
+    def test_emit_takes_a_workload_file(self) -> None:
+        Path("work.txt").write_text(f"{SPEC}\ncopy u8[9]\n")
+        self.tilery("emit", "work.txt", "--name", "net", "--target", "avx512", "-o", "made/here")
+        self.assertIn("net_1", Path("made/here/net.h").read_text())
+        self.assertEqual(Path("made/here/net.o").read_bytes()[:4], b"\x7fELF")
+
+
+class Bench(ProgramTest):
+    def specs(self, *arguments: str) -> list[str]:
+        return [row["spec"] for row in self.rows(*BENCH, *arguments)]
+
+    def test_figures_agree(self) -> None:
+        product, move = self.rows(*BENCH, SPEC, "permute f64[30,40]")
+        self.assertAlmostEqual(product["gflops"] * product["seconds"] * 1e9, 2 * 12 * 20 * 16)
+        self.assertAlmostEqual(move["gb_per_second"] * move["seconds"] * 1e9, 2 * 8 * 30 * 40)
+        for row in (product, move):
+            self.assertGreater(min(row["peak_share"], row["compile_seconds"], row["code_bytes"]), 0)
+
+    def test_csv_and_standard_input(self) -> None:
+        lines = self.tilery(*BENCH, "-", "--csv", input=f"{SPEC}\ncopy f32[0]\n").stdout.splitlines()
+        self.assertEqual([row["spec"] for row in csv.DictReader(lines)], [SPEC, "copy f32[0]"])
+
+    def test_files_as_people_save_them(self) -> None:
+        Path("work.txt").write_bytes(f"\ufeff# a title\r\n\r\n {SPEC.upper()} # {{again}}\r\n{SPEC}\r\ncopy u8[9]".encode())
+        self.assertEqual(self.specs("work.txt"), [SPEC, "copy u8[9]"])
+
+    def test_bad_files(self) -> None:
+        self.assert_fails(1, "cannot read 'work.txt'", "bench", "work.txt")
+        for content, words in ((f"{SPEC}\n\ncopy u9[9]\n", "work.txt:3: "), ("# none\n", "holds no spec")):
+            Path("work.txt").write_text(content)
+            self.assert_fails(2, words, "bench", "work.txt")
+
+    def test_sweeps(self) -> None:
+        specs = self.specs("copy {t}[{n},{n}]", "--sweep", "n=1..2, 8..16:8", "--sweep", "t=u8,f32")
+        self.assertEqual(specs, [f"copy {t}[{n},{n}]" for n in (1, 2, 8, 16) for t in ("u8", "f32")])
+        for sweep, words in (("n=3..1", "rising"), ("n", "NAME=VALUES"), ("m=1", "{n}"), ("n=1..2000000000", "more than")):
+            self.assert_fails(2, words, "bench", "copy u8[{n}]", "--sweep", sweep)
+        self.assert_fails(2, "no spec holds {n}", "bench", SPEC, "--sweep", "n=1")
+
+    def test_shards(self) -> None:
+        sweep = ("copy u8[{n}]", "--sweep", "n=1..5", "--shard")
+        self.assertEqual(self.specs(*sweep, "1/3"), ["copy u8[2]", "copy u8[5]"])
+        self.assertEqual(self.specs(*sweep, "7/8"), [])
+        slurm = {"SLURM_PROCID": "2", "SLURM_NTASKS": "4"}
+        self.assertEqual([row["spec"] for row in self.rows(*BENCH, *sweep, "auto", variables=slurm)], ["copy u8[3]"])
+        for shard in ("2/2", "0/0", "1", "auto"):
+            self.assert_fails(2, "--shard", "bench", *sweep, shard)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,109 @@
+"""Sweeps, as processes that are killed, run side by side, and fill the disk."""
+
+from __future__ import annotations
+
+import json
+import os
+import pty
+import resource
+import subprocess
+import unittest
+from pathlib import Path
+
+from program import ENVIRONMENT, PROGRAM, ProgramTest
+
+TUNE = ("tune", "--db", "db.jsonl", "--budget", "0.03")
+SWEEP = ("matmul f32[{m},16] f32[16,16]", "--sweep", "m=1..8")
+SPECS = [f"matmul f32[{m},16] f32[16,16]" for m in range(1, 9)]
+
+
+def recorded_specs() -> list[str]:
+    return sorted(json.loads(line)["spec"] for line in Path("db.jsonl").read_text().splitlines())
+
+
+def start(*arguments: str) -> subprocess.Popen[bytes]:
+    return subprocess.Popen([PROGRAM, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=ENVIRONMENT)
+
+
+class Tune(ProgramTest):
+    def test_log_then_tune_then_use(self) -> None:
+        self.tilery("run", SPECS[6], variables={"TILERY_LOG": "work.txt"})
+        (row,) = self.rows(*TUNE, "work.txt")
+        self.assertEqual(row["spec"], SPECS[6])
+        dumped = self.tilery("dump", SPECS[6], "--stage", "schedule", variables={"TILERY_TUNING": "db.jsonl"})
+        self.assertEqual(dumped.stdout.strip(), row["schedule"])
+        bench = ("bench", "work.txt", "--db", "db.jsonl", "--seconds", "0.001")
+        self.assertEqual([each["origin"] for each in self.rows(*bench)], ["default", "tuned"])
+        self.assertEqual([each["origin"] for each in self.rows(*bench, "--threads", "2")], ["default"])
+        self.assertEqual(self.rows("db", "show", "db.jsonl"), [row])
+
+    def test_a_killed_sweep_resumes(self) -> None:
+        with start(*TUNE, *SWEEP) as sweep:
+            assert sweep.stderr
+            self.assertTrue(any(line.startswith(b"[2/8]") for line in sweep.stderr))
+            sweep.kill()
+        done = len(recorded_specs())
+        self.assertGreaterEqual(done, 2)
+        self.assertEqual([row["status"] for row in self.rows(*TUNE, *SWEEP)].count("resumed"), done)
+        self.assertEqual(recorded_specs(), SPECS)
+        self.assertNotEqual(self.rows(*TUNE, SPECS[0], "--retune")[0]["status"], "resumed")
+
+    def test_two_sweeps_share_a_file(self) -> None:
+        for sweep in [start(*TUNE, *SWEEP, "--shard", shard) for shard in ("0/2", "1/2")]:
+            sweep.communicate()
+            self.assertEqual(sweep.returncode, 0)
+        self.assertEqual(recorded_specs(), SPECS)
+
+    def test_mpirun(self) -> None:
+        mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "2"]
+        ranks = subprocess.run([*mpirun, PROGRAM, *TUNE, *SWEEP, "--shard", "auto"], capture_output=True, env=ENVIRONMENT)
+        self.assertEqual(ranks.returncode, 0, ranks.stderr)
+        self.assertEqual(ranks.stderr.count(b"[4/4]"), 2)
+        self.assertEqual(recorded_specs(), SPECS)
+
+    def test_a_full_disk_leaves_earlier_records_whole(self) -> None:
+        self.tilery(*TUNE, SPECS[0])
+        room = Path("db.jsonl").stat().st_size + 40
+
+        def limit() -> None:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+        self.assert_fails(1, "cannot write 'db.jsonl'", *TUNE, *SWEEP, preexec_fn=limit)
+        self.assert_fails(1, "No space left", "tune", SPECS[0], "--db", "/dev/full", "--budget", "0.01")
+        self.tilery("tune", SPECS[1], "--db", "more.jsonl", "--budget", "0.01")
+        merge = ("db", "merge", "more.jsonl", "-o", "db.jsonl")
+        self.assert_fails(1, "cannot write 'db.jsonl'", *merge, preexec_fn=limit)
+        self.tilery(*merge)
+        self.assertEqual(recorded_specs(), SPECS[:2])
+
+    def test_an_edited_record_is_skipped_and_tuned_again(self) -> None:
+        self.tilery(*TUNE, SPECS[3])
+        record = json.loads(Path("db.jsonl").read_text())
+        Path("db.jsonl").write_text(json.dumps(record, sort_keys=True))
+        self.assertEqual(self.tilery("run", SPECS[3], "--db", "db.jsonl").stderr, "")
+        Path("db.jsonl").write_text(json.dumps(record | {"schedule": "plain"}))
+        self.assertIn("db.jsonl:1: line skipped", self.tilery("run", SPECS[3], "--db", "db.jsonl").stderr)
+        self.assertNotEqual(self.rows(*TUNE, SPECS[3])[0]["status"], "resumed")
+
+    def test_mistakes_write_nothing(self) -> None:
+        self.assert_fails(2, "u9", *TUNE, SPECS[0], "copy u9[1]")
+        self.assert_fails(2, "budget", "tune", SPECS[0], "--db", "db.jsonl", "--budget", "0")
+        self.assert_fails(1, "missing/db.jsonl", "tune", SPECS[0], "--db", "missing/db.jsonl")
+        self.assert_fails(1, "missing.jsonl", "db", "merge", "missing.jsonl", "-o", "db.jsonl")
+        self.assert_fails(1, "missing.jsonl", "dump", SPECS[0], "--db", "missing.jsonl")
+        Path("work.txt").write_text(SPECS[0])
+        self.assert_fails(1, "a workload", "tune", SPECS[0], "--db", "work.txt")
+
+    def test_a_terminal_gets_a_progress_bar(self) -> None:
+        screen, terminal = pty.openpty()
+        subprocess.run([PROGRAM, *TUNE, *SPECS[:2]], stdout=subprocess.DEVNULL, stderr=terminal, check=True)
+        os.close(terminal)
+        shown = b""
+        while b"1/2" not in shown:
+            shown += os.read(screen, 4096)
+        os.close(screen)
+        self.assertRegex(shown, rb"\[#{10}-{10}\] 1/2  \d+:\d\d left")
+
+
+if __name__ == "__main__":
+    unittest.main()

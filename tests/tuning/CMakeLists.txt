@@ -1,0 +1,1 @@
+tilery_test(tuning tilery_runtime)

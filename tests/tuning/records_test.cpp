@@ -1,0 +1,163 @@
+#include "runtime/tuning/records.hpp"
+
+#include <thread>
+
+#include "compiler/compiler.hpp"
+#include "compiler/frontend/frontend.hpp"
+#include "ir/error.hpp"
+#include "runtime/tuning/record_file.hpp"
+#include "targets/targets.hpp"
+#include "tests/tuning/scratch.hpp"
+
+namespace tilery::core {
+namespace {
+
+constexpr const char* kSpec = "matmul f32[48,32] f32[32,40]";
+
+struct Subject {
+  const Target& target = describe(Isa::avx2);
+  Program program = canonicalize(to_nests(parse_spec(kSpec)));
+  std::vector<Schedule> schedules = candidate_schedules(program.phases[0], target);
+  Warnings warnings;
+
+  TuningRecord record(size_t rank, double seconds) const {
+    return {kSpec, target.cpu, "avx2", 1, to_string(Plan{schedules.at(rank)}), kScheduleRevision, fingerprint(program),
+            1e-5,  seconds};
+  }
+  TuningRecords load(const std::string& content) const { return TuningRecords::load(Scratch(content).path, warnings); }
+  std::optional<Plan> find(const std::string& content) const {
+    return load(content).find(kSpec, program, target, 1, warnings);
+  }
+};
+
+std::string line_of(const TuningRecord& record) { return to_json_line(record) + '\n'; }
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Subject, "a record reads back as it was written") {
+  TuningRecord odd = record(1, 1.0 / 3);
+  odd.cpu = "a \"quoted\\\" name\twith \xC2\xAE";
+  odd.default_seconds = 2;
+  CHECK((parse_record(to_json_line(odd)) == odd));
+}
+
+TEST_CASE_FIXTURE(Subject, "the fastest record applies, whatever the order and the line ends") {
+  const std::string slow = to_json_line(record(1, 5e-6));
+  const std::string fast = to_json_line(record(2, 4e-6));
+  for (const std::string& file : {slow + "\n" + fast, fast + "\r\n\r\n" + slow + "\r\n", "\xEF\xBB\xBF" + fast + "\n"})
+    CHECK((find(file) == Plan{schedules[2]}));
+  CHECK(warnings.all.empty());
+}
+
+TEST_CASE_FIXTURE(Subject, "a record for another machine or thread count does not apply") {
+  std::vector<TuningRecord> others(4, record(1, 1e-6));
+  others[0].cpu = "another";
+  others[1].target = "avx512";
+  others[2].threads = 2;
+  others[3].spec += " beta=1";
+  for (const TuningRecord& other : others) CHECK(!find(line_of(other)));
+  CHECK(warnings.all.empty());
+}
+
+TEST_CASE_FIXTURE(Subject, "a stale record lists but does not apply, and gives way to a slower one that does") {
+  std::vector<TuningRecord> stale(4, record(1, 1e-6));
+  stale[0].revision += 1;
+  stale[1].fingerprint = "0";
+  stale[2].schedule = "loops=i9:4";
+  stale[3].schedule = "nonsense";
+  const TuningRecord fresh = record(2, 9e-6);
+  for (const TuningRecord& old : stale) {
+    warnings.all.clear();
+    CHECK(!find(line_of(old)));
+    CHECK(warnings.hold("stale"));
+    CHECK(is_stale(old));
+    CHECK(load(line_of(old)).best().size() == 1);
+    CHECK((find(line_of(old) + line_of(fresh)) == Plan{schedules[2]}));
+    CHECK((*load(line_of(old) + line_of(fresh)).best().at(0) == fresh));
+  }
+}
+
+TEST_CASE_FIXTURE(Subject, "no cut and no changed byte yields another record") {
+  const TuningRecord original = record(1, 5e-6);
+  const std::string line = to_json_line(original);
+  for (size_t at = 0; at < line.size(); ++at) {
+    CHECK_THROWS_AS(parse_record(line.substr(0, at)), Error);
+    for (const char other : {'0', '7', 'x', '"', '\xff'}) {
+      std::string edited = line;
+      edited[at] = other;
+      std::optional<TuningRecord> read;
+      try {
+        read = parse_record(edited);
+      } catch (const Error&) {
+        continue;
+      }
+      CHECK((read == original));
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(Subject, "bad lines are skipped with their numbers, and their warnings are bounded") {
+  CHECK(find("{\"format\":1,\n[]\n" + line_of(record(1, 1e-6)) + "{\"format\":2}\n"));
+  CHECK(warnings.hold(":1: line skipped: it is cut off"));
+  CHECK(warnings.hold(":2: line skipped: it is not a tuning record"));
+  CHECK(warnings.hold(":4: line skipped: its format 2 needs a newer Tilery"));
+  CHECK(!find(joined(std::vector<int>(1000), "\n")));
+  CHECK(warnings.hold("990 more lines skipped"));
+}
+
+TEST_CASE_FIXTURE(Subject, "a record that follows a cut-off line gets a line of its own") {
+  const Scratch file(line_of(record(1, 5e-6)).substr(0, 50));
+  append_record(file.path, record(2, 4e-6));
+  CHECK((find(read_file(file.path)) == Plan{schedules[2]}));
+}
+
+TEST_CASE_FIXTURE(Subject, "writers lose nothing to each other, nor to merges into their file") {
+  constexpr int kWriters = 3;
+  constexpr int kEach = 20;
+  const Scratch file;
+  std::vector<std::jthread> writers;
+  writers.reserve(kWriters);
+  for (int writer = 0; writer < kWriters; ++writer) {
+    writers.emplace_back([&, writer] {
+      TuningRecord own = record(1, 1e-6);
+      own.cpu = text("writer ", writer);
+      for (own.threads = 1; own.threads <= kEach; ++own.threads) append_record(file.path, own);
+    });
+  }
+  for (int i = 0; i < kEach; ++i) merge_records(file.path, {}, warnings);
+  writers.clear();
+  CHECK(TuningRecords::load(file.path, warnings).best().size() == kWriters * kEach);
+  CHECK(warnings.all.empty());
+}
+
+TEST_CASE_FIXTURE(Subject, "merging keeps the best record of each key") {
+  TuningRecord two_threads = record(1, 8e-6);
+  two_threads.threads = 2;
+  const Scratch into(line_of(record(1, 5e-6)) + line_of(two_threads));
+  const Scratch source(line_of(record(2, 4e-6)) + line_of(record(3, 6e-6)));
+  CHECK(merge_records(into.path, {source.path}, warnings) == 2);
+  CHECK(read_file(into.path) == line_of(record(2, 4e-6)) + line_of(two_threads));
+}
+
+TEST_CASE_FIXTURE(Subject, "merging replaces no file that it cannot read") {
+  const Scratch source(line_of(record(1, 1e-6)));
+  for (const std::string& content : {text(kSpec, '\n'), line_of(record(2, 1e-6)) + "{\"format\":2}\n"}) {
+    const Scratch into(content);
+    CHECK_THROWS_AS(merge_records(into.path, {source.path}, warnings), Error);
+    CHECK(read_file(into.path) == content);
+  }
+}
+
+TEST_CASE_FIXTURE(Subject, "a file of format version 1 loads, and merges to the same bytes") {
+  const std::string fixture = TILERY_SOURCE_DIR "/tests/tuning/version1.jsonl";
+  const TuningRecords records = TuningRecords::load(fixture, warnings);
+  REQUIRE(records.best().size() == 3);
+  CHECK(records.best()[1]->spec == "matmul f64[23,23] f64[23,23] beta=1");
+  CHECK(records.best()[1]->target == "avx2");
+  const Scratch merged;
+  merge_records(merged.path, {fixture}, warnings);
+  CHECK(read_file(merged.path) == read_file(fixture));
+  CHECK(warnings.all.empty());
+}
+
+}  // namespace tilery::core
