@@ -100,7 +100,9 @@ class Case:
         if self.tolerance:
             return bool(np.allclose(entrant.out, self.expected, self.tolerance, self.tolerance))
         is_bf16_sum = entrant.out.dtype == np.uint16 and self.expected.dtype != np.uint16
-        expected = encoded(self.expected, "bf16") if is_bf16_sum else self.expected.astype(entrant.out.dtype, copy=False)
+        expected = (
+            encoded(self.expected, "bf16") if is_bf16_sum else self.expected.astype(entrant.out.dtype, copy=False)
+        )
         return bool(np.array_equal(entrant.out, expected))
 
 
@@ -145,7 +147,9 @@ def packed_matmul(spec: Spec, libraries: Libraries) -> Case:
     weights = aligned_bytes(libraries.result_bytes(pack))
     libraries.tilery_timer(pack, [product.b, weights])(1)
     case.enter("Tilery", libraries.tilery_timer(spec.line, [product.a, weights, product.c]), product.c)
-    case.enter("oneDNN", libraries.timer(libraries.onednn, "make_matmul", product.gemm, 1, None, keep=product), product.c)
+    case.enter(
+        "oneDNN", libraries.timer(libraries.onednn, "make_matmul", product.gemm, 1, None, keep=product), product.c
+    )
     return case
 
 
@@ -156,7 +160,9 @@ def fused_matmul(spec: Spec, libraries: Libraries) -> Case:
     gelu = np.array([x * (1 + math.erf(x / math.sqrt(2))) / 2 for x in sums.tolist()])
     case = Case(gelu[places].reshape(product.c.shape), product.flops, tolerance=1e-4)
     case.enter("Tilery", libraries.tilery_timer(spec.line, [product.a, product.b, bias, product.c]), product.c)
-    case.enter("oneDNN", libraries.timer(libraries.onednn, "make_matmul", product.gemm, 0, bias, keep=product), product.c)
+    case.enter(
+        "oneDNN", libraries.timer(libraries.onednn, "make_matmul", product.gemm, 0, bias, keep=product), product.c
+    )
     return case
 
 
@@ -196,7 +202,9 @@ def permute(spec: Spec, libraries: Libraries) -> Case:
         for middle in range(first + 1, x.ndim):
             if order == (*range(first), *range(middle, x.ndim), *range(first, middle)):
                 sizes = map(math.prod, (x.shape[:first], x.shape[first:middle], x.shape[middle:]))
-                case.enter("LIBXSMM", libraries.timer(libraries.libxsmm, "make_transpose", x.itemsize, *sizes, x, out), out)
+                case.enter(
+                    "LIBXSMM", libraries.timer(libraries.libxsmm, "make_transpose", x.itemsize, *sizes, x, out), out
+                )
     return case
 
 
@@ -210,7 +218,9 @@ def concat(spec: Spec, libraries: Libraries) -> Case:
     arrays = [*(x for x in inputs if x.size), out]
     count, addresses = len(arrays) - 1, int64s([x.ctypes.data for x in arrays])
     shapes, strides = int64s([x.shape for x in arrays]), int64s([element_strides(x) for x in arrays])
-    onednn = libraries.timer(libraries.onednn, "make_concat", out.itemsize, out.ndim, count, axis, shapes, strides, addresses)
+    onednn = libraries.timer(
+        libraries.onednn, "make_concat", out.itemsize, out.ndim, count, axis, shapes, strides, addresses
+    )
     case.enter("oneDNN", onednn, out)
     rows, sizes = math.prod(out.shape[:axis]), int64s([x.nbytes for x in arrays])
     case.enter("memcpy", libraries.timer(libraries.basic, "make_row_copies", rows, count, sizes, addresses), out)

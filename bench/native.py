@@ -85,7 +85,9 @@ class Libraries:
             self._folder.mkdir(exist_ok=True)
             compiler = subprocess.run([*command, "-o", output], capture_output=True, text=True, check=False)
             if compiler.returncode:
-                raise OSError(next((line for line in compiler.stderr.splitlines() if "error" in line), "cannot compile"))
+                raise OSError(
+                    next((line for line in compiler.stderr.splitlines() if "error" in line), "cannot compile")
+                )
             stamp.write_text(str(command))
         return CDLL(str(output))
 

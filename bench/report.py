@@ -41,7 +41,11 @@ def setup_sentence(setup: dict[str, Any]) -> str:
 
 
 def tables(setup: dict[str, Any], suites: Suites) -> str:
-    rows = [setup_sentence(setup), "", "| Suite | What | Lines | Geometric mean | Worst | Best | Fastest peer, most often |"]
+    rows = [
+        setup_sentence(setup),
+        "",
+        "| Suite | What | Lines | Geometric mean | Worst | Best | Fastest peer, most often |",
+    ]
     rows.append("|---|---|--:|--:|--:|--:|---|")
     losses = []
     for suite, lines in suites.items():
@@ -53,7 +57,13 @@ def tables(setup: dict[str, Any], suites: Suites) -> str:
         rows.append(f"| {suite} | {SUITES[suite]} | {count} | {figures} | {peer} |")
         losses += [(result["speedup"], suite, line, result["best_peer"]) for line, result in lines.items()]
     if losses := sorted(loss for loss in losses if loss[0] < LEVEL):
-        rows += ["", f"These lines are below {LEVEL}:", "", "| Speed | Suite | Spec | Fastest peer |", "|--:|---|---|---|"]
+        rows += [
+            "",
+            f"These lines are below {LEVEL}:",
+            "",
+            "| Speed | Suite | Spec | Fastest peer |",
+            "|--:|---|---|---|",
+        ]
         rows += [f"| {speedup:.2f} | {suite} | `{line}` | {peer} |" for speedup, suite, line, peer in losses]
     return "\n".join(rows)
 
@@ -72,9 +82,12 @@ def chart(suites: Suites) -> str:
         return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{words}</text>'
 
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 720 {bottom + 28}" font-family="sans-serif" font-size="13">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 720 {bottom + 28}"',
+        ' font-family="sans-serif" font-size="13">',
         '<rect width="100%" height="100%" fill="white"/>',
-        label(360, 22, "Tilery's speed over the fastest peer: each line (dots) and their geometric mean (bars)", "middle"),
+        label(
+            360, 22, "Tilery's speed over the fastest peer: each line (dots) and their geometric mean (bars)", "middle"
+        ),
     ]
     for tick in ticks:
         parts.append(f'<path d="M{place(tick)} {top}V{bottom}" stroke="{"#444" if tick == 1 else "#ddd"}"/>')

@@ -161,7 +161,7 @@ class Checker {
 
   bool explained_by_rounding(DType type, double got, double want, double magnitude) const {
     if (std::isnan(got) && std::isnan(want)) return true;
-    if (roundings_ == 0) return false;
+    if (roundings_ == 0 || (std::isnan(want) && std::isfinite(got))) return false;
     // Where a partial sum can overflow, the order decides what comes of it. An f16 magnitude overflows long before.
     const bool can_overflow = !std::isfinite(magnitude);
     if (!std::isfinite(got) || !std::isfinite(want))

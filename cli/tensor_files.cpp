@@ -51,7 +51,7 @@ void copy_in(const NpyArray& array, const std::string& path, const Block& block)
   core::for_each_offset(tensor.shape, tensor.strides, [&](int64_t offset) {
     std::memcpy(block.origin + offset * size, std::exchange(next, next + size), size);
   });
-  if (is_dense(block.argument.tensor)) return;
+  if (is_dense(block.argument.tensor) && block.items * block.item_bytes == std::ssize(array.data)) return;
   next = array.data.data();
   core::for_each_offset(tensor.shape, tensor.strides, [&](int64_t offset) {
     if (std::memcmp(block.origin + offset * size, std::exchange(next, next + size), size) != 0)

@@ -34,7 +34,8 @@ TEST_CASE("the check finds one wrong element") {
                            "einsum ab,bc,cd f32[5,6] f32[6,7] f32[7,8]", "concat f32[3,2]*40 axis=1"}) {
     INFO(std::string(spec));
     CHECK(check_with_error(spec, 0).largest_error == 0);
-    for (const double error : {1.0, std::nan(""), HUGE_VAL}) CHECK_THROWS_AS(check_with_error(spec, error), core::Error);
+    for (const double error : {1.0, std::nan(""), HUGE_VAL})
+      CHECK_THROWS_AS(check_with_error(spec, error), core::Error);
   }
 }
 

@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any
 
 PROGRAM = os.environ["TILERY_PROGRAM"]
-ENVIRONMENT = {key: value for key, value in os.environ.items() if not key.startswith(("TILERY", "OMPI", "PMI", "SLURM"))}
+ENVIRONMENT = {
+    key: value for key, value in os.environ.items() if not key.startswith(("TILERY", "OMPI", "PMI", "SLURM"))
+}
 
 
 class ProgramTest(unittest.TestCase):

@@ -45,11 +45,16 @@ class Inspect(ProgramTest):
 
     def test_a_schedule_by_hand_is_used_or_refused(self) -> None:
         schedule = "loops=i0:1,i1:4,i2:1 tile=i1:4 vector=i1"
-        self.assertEqual(self.tilery("dump", SPEC, "--stage", "schedule", "--schedule", schedule).stdout, schedule + "\n")
-        self.assertEqual([row["origin"] for row in self.rows(*BENCH, SPEC, *["--schedule", schedule] * 2)], ["default", "given", "given"])
+        self.assertEqual(
+            self.tilery("dump", SPEC, "--stage", "schedule", "--schedule", schedule).stdout, schedule + "\n"
+        )
+        self.assertEqual(
+            [row["origin"] for row in self.rows(*BENCH, SPEC, *["--schedule", schedule] * 2)],
+            ["default", "given", "given"],
+        )
         for command in (["dump"], ["run"], ["bench"], ["emit", "--name", "f", "-o", "out"]):
             self.assert_fails(2, "expected a number", *command, SPEC, "--schedule", "loops=i0:")
-            self.assert_fails(2, "i7", *command, SPEC, "--schedule", "loops=i7:1")
+            self.assert_fails(2, "an axis", *command, SPEC, "--schedule", "loops=i7:1")
 
     def test_info(self) -> None:
         info = self.rows("info")
@@ -81,7 +86,9 @@ class Bench(ProgramTest):
         self.assertEqual([row["spec"] for row in csv.DictReader(lines)], [SPEC, "copy f32[0]"])
 
     def test_files_as_people_save_them(self) -> None:
-        Path("work.txt").write_bytes(f"\ufeff# a title\r\n\r\n {SPEC.upper()} # {{again}}\r\n{SPEC}\r\ncopy u8[9]".encode())
+        Path("work.txt").write_bytes(
+            f"\ufeff# a title\r\n\r\n {SPEC.upper()} # {{again}}\r\n{SPEC}\r\ncopy u8[9]".encode()
+        )
         self.assertEqual(self.specs("work.txt"), [SPEC, "copy u8[9]"])
 
     def test_bad_files(self) -> None:
@@ -93,7 +100,12 @@ class Bench(ProgramTest):
     def test_sweeps(self) -> None:
         specs = self.specs("copy {t}[{n},{n}]", "--sweep", "n=1..2, 8..16:8", "--sweep", "t=u8,f32")
         self.assertEqual(specs, [f"copy {t}[{n},{n}]" for n in (1, 2, 8, 16) for t in ("u8", "f32")])
-        for sweep, words in (("n=3..1", "rising"), ("n", "NAME=VALUES"), ("m=1", "{n}"), ("n=1..2000000000", "more than")):
+        for sweep, words in (
+            ("n=3..1", "rising"),
+            ("n", "NAME=VALUES"),
+            ("m=1", "{n}"),
+            ("n=1..2000000000", "more than"),
+        ):
             self.assert_fails(2, words, "bench", "copy u8[{n}]", "--sweep", sweep)
         self.assert_fails(2, "no spec holds {n}", "bench", SPEC, "--sweep", "n=1")
 

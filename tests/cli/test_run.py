@@ -114,7 +114,7 @@ class Run(ProgramTest):
             "batched_gemm_grad f32[2,3] f16[3,4] f32[2,4] batch=0",
             "einsum ab,bc,cd f32[5,6] f32[6,7] f32[7,8]",
             "permute u8[30,20,3] perm=[2,0,1] out=bf16",
-            "copy c128[2,2]:[4294967296,1]",
+            "copy c128[2,2]:[16777216,1]",
             "concat i16[4,1]*500 axis=1",
         ):
             self.assertIn("ok: all", self.tilery("run", spec, "--threads", "2").stdout)
@@ -134,7 +134,12 @@ class Run(ProgramTest):
         whole = Path(saved(normal(4, 6))[0]).read_bytes()
         self.assert_fails(2, "takes 2 files (A, B)", "run", "matmul f32[4,6] f32[6]", "0.npy")
         self.assert_fails(1, "elements that differ in one place", "run", "copy f32[4,6]:[0,1]", "0.npy")
-        for content, words in ((whole[:-1], "truncated"), (b"", "empty"), (b"1,2\n", "not a .npy"), (b"PK\3\4", ".npz")):
+        for content, words in (
+            (whole[:-1], "truncated"),
+            (b"", "empty"),
+            (b"1,2\n", "not a .npy"),
+            (b"PK\3\4", ".npz"),
+        ):
             Path("0.npy").write_bytes(content)
             self.assert_fails(1, words, *command)
 

@@ -56,7 +56,9 @@ class Tune(ProgramTest):
 
     def test_mpirun(self) -> None:
         mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "2"]
-        ranks = subprocess.run([*mpirun, PROGRAM, *TUNE, *SWEEP, "--shard", "auto"], capture_output=True, env=ENVIRONMENT)
+        ranks = subprocess.run(
+            [*mpirun, PROGRAM, *TUNE, *SWEEP, "--shard", "auto"], capture_output=True, env=ENVIRONMENT
+        )
         self.assertEqual(ranks.returncode, 0, ranks.stderr)
         self.assertEqual(ranks.stderr.count(b"[4/4]"), 2)
         self.assertEqual(recorded_specs(), SPECS)

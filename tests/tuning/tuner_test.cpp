@@ -51,12 +51,13 @@ TEST_CASE("a kernel that computes something else is not taken as right") {
 
 TEST_CASE("every op tunes to a record that applies, and is not tuned twice") {
   const Scratch file;
-  for (const char* spec : {"matmul bf16[20,33] f32[33,17] bias=f32[17] act=gelu alpha=arg", "matmul f32[0,3] f32[3,4]",
-                           "matmul f32[5,40] f16[40,24] packed_b", "pack f32[30,50] trans_b",
-                           "batched_gemm f64[5,5] f64[5,5] batch=arg alpha=each beta=each",
-                           "batched_gemm_grad f32[4,6] f32[6,8] f32[4,8] batch=9", "tensordot f32[3,4,5] f32[4,5,6]",
-                           "einsum ab,bc,cd->ad f32[9,8] f32[8,7] f32[7,20]", "permute u8[20,30,3] perm=[2,0,1] out=f32",
-                           "reshape c64[6,10]:[-20,1] shape=[4,15] order=F", "concat i16[7,3]*5 i16[7,9] axis=1"}) {
+  for (const char* spec :
+       {"matmul bf16[20,33] f32[33,17] bias=f32[17] act=gelu alpha=arg", "matmul f32[0,3] f32[3,4]",
+        "matmul f32[5,40] f16[40,24] packed_b", "pack f32[30,50] trans_b",
+        "batched_gemm f64[5,5] f64[5,5] batch=arg alpha=each beta=each",
+        "batched_gemm_grad f32[4,6] f32[6,8] f32[4,8] batch=9", "tensordot f32[3,4,5] f32[4,5,6]",
+        "einsum ab,bc,cd->ad f32[9,8] f32[8,7] f32[7,20]", "permute u8[20,30,3] perm=[2,0,1] out=f32",
+        "reshape c64[6,10]:[-20,1] shape=[4,15] order=F", "concat i16[7,3]*5 i16[7,9] axis=1"}) {
     INFO(std::string(spec));
     const Warnings warnings;
     const TuneSettings settings{.threads = 2, .budget_seconds = 0.15};
@@ -73,7 +74,8 @@ TEST_CASE("every op tunes to a record that applies, and is not tuned twice") {
 }
 
 TEST_CASE("what cannot be timed is refused before the file is touched") {
-  const std::string path = Scratch().path;
+  const Scratch beside;
+  const std::string path = beside.path + ".new";
   const Warnings warnings;
   for (const double budget : {0.0, -1.0, std::nan(""), HUGE_VAL})
     CHECK_THROWS_AS(tune_into(path, "copy f32[4]", host(), {.budget_seconds = budget}, warnings), Error);
