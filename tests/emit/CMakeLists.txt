@@ -1,0 +1,1 @@
+tilery_test(emit tilery_runtime tilery_test_runner)
