@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/schedule/cost.hpp"
 #include "compiler/schedule/loop_rules.hpp"
 #include "compiler/schedule/register_tile.hpp"
 #include "compiler/schedule/staging.hpp"
@@ -39,8 +40,7 @@ class Blocker {
       const Role passing = resident == kA ? kB : kA;
       const int axis = tiled_.vector_axis;
       if (axis != kNone && !nest_.is_reduction(axis) && nest_.moves(passing, axis) && tiled_.stage(passing) == nullptr)
-        for (const double rows : {8, 16, 32})
-          if (depth > rows) offer_blocks(resident, rows, l2 / 2);
+        if (depth > kStreams) offer_blocks(resident, kStreams, l2 / 2);
     }
     if (groups_.own[kA].size() + groups_.own[kB].size() + groups_.batch.size() > 2) offer_output_order();
   }
@@ -58,6 +58,7 @@ class Blocker {
     const Role passing = resident == kA ? kB : kA;
     start();
     grow(groups_.reductions, depth);
+    if (depth == kStreams) unroll_block();
     grow(groups_.own[resident], capacity / product(groups_.reductions, block_));
 
     add_tile_loops(groups_.batch);
@@ -94,6 +95,12 @@ class Blocker {
         ++stage.depth;
     }
     finish(0);
+  }
+
+  // A loop of two or three steps costs more than it saves.
+  void unroll_block() {
+    for (TileSide& side : schedule_.tile)
+      if (nest_.is_reduction(side.axis)) side.count = block_[side.axis] = std::min<int64_t>(nest_.extents[side.axis], kStreams);
   }
 
   bool fits(Role role, int depth, double capacity) const {
@@ -160,7 +167,7 @@ class Blocker {
   }
 
   bool needs_tile_loop(int axis) const {
-    return block_[axis] > tiled_.tile_count(axis) || (nest_.is_counted(axis) && last_loop(schedule_, axis) == kNone);
+    return block_[axis] > schedule_.tile_count(axis) || (nest_.is_counted(axis) && last_loop(schedule_, axis) == kNone);
   }
 
   // In the output's order; but an input that passes in place wants its contiguous axis innermost.

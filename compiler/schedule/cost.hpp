@@ -7,6 +7,9 @@
 
 namespace tilery::core {
 
+// How many runs of cache lines the hardware prefetches well at once.
+constexpr int kStreams = 8;
+
 // With all data in the first cache: FMAs, loads, latency and wasted lanes. A lower bound of `estimate_cycles`.
 double tile_cycles(const Nest& nest, const Schedule& schedule, const Target& target);
 

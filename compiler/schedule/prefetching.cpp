@@ -1,13 +1,54 @@
 #include "compiler/schedule/prefetching.hpp"
 
+#include <cmath>
+
+#include "compiler/schedule/loop_rules.hpp"
 #include "compiler/schedule/staging.hpp"
 
 namespace tilery::core {
+namespace {
+
+// A prefetch should run about this many bytes ahead of its operand's loads.
+constexpr double kLeadBytes = 1536;
+
+double block_bytes(const Nest& nest, const Schedule& schedule, Role role, int depth) {
+  return block_elements(nest, schedule, role, depth) * size_of(nest[role].type);
+}
+
+// The hardware follows long rows well, but is late for each new one. So where a loop's steps each read a few short
+// rows, and each element once, a step asks for the rows of a later one.
+void prefetch_short_rows(const Nest& nest, Schedule& schedule, const Target& target, Role input) {
+  // Crowding the first cache pays only against the latency of memory.
+  const bool in_memory = block_bytes(nest, schedule, input, 0) > static_cast<double>(target.l3_bytes) / 4;
+  const double most_bytes = (in_memory ? 0.4 : 0.2) * static_cast<double>(target.l1_bytes);
+  const Loop* outermost = nullptr;
+  double step_bytes = 0;
+  for (int depth = static_cast<int>(schedule.loops.size()) - 1; depth >= 0; --depth) {
+    const Loop& loop = schedule.loops[depth];
+    const double bytes = block_bytes(nest, schedule, input, depth + 1);
+    if (bytes > most_bytes) break;
+    if (!nest.moves(input, loop.axis)) {
+      if (trip_count(nest, schedule, depth) > 4) return;
+    } else if (loop.axis != nest.indirect_axis && std::abs(nest[input].strides[loop.axis]) != 1 &&
+               step_bytes < kLeadBytes) {
+      outermost = &loop;
+      step_bytes = bytes;
+    }
+  }
+  if (outermost != nullptr)
+    schedule.prefetches.push_back(
+        {input, outermost->axis, outermost->step * static_cast<int64_t>(std::ceil(kLeadBytes / step_bytes))});
+}
+
+}  // namespace
 
 void add_prefetches(const Nest& nest, Schedule& schedule, const Target& target) {
-  const double out_bytes = block_elements(nest, schedule, kOut, 0) * size_of(nest[kOut].type);
-  if (out_bytes > static_cast<double>(target.l2_bytes) / 2 && !schedule.streaming)
-    schedule.prefetches.push_back({kOut, 0, 0});
+  const auto l2 = static_cast<double>(target.l2_bytes);
+  // The output's lines then arrive while their tile sums.
+  if (block_bytes(nest, schedule, kOut, 0) > l2 / 2) schedule.prefetches.push_back({kOut, 0, 0});
+  for (const Role input : {kA, kB})
+    if (nest.has(input) && schedule.stage(input) == nullptr && block_bytes(nest, schedule, input, 0) > l2)
+      prefetch_short_rows(nest, schedule, target, input);
 }
 
 }  // namespace tilery::core

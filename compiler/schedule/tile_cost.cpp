@@ -15,7 +15,9 @@ constexpr double kCyclesPerTile = 3;
 // Tiles with fewer FMAs than this overlap in the out-of-order window, which hides their latency.
 constexpr double kOverlappingFmas = 64;
 // The ports that do not limit a step still slow it a little.
-constexpr double kContention = 0.08;
+constexpr double kContention = 0.1;
+// Where an operand lies is not known, and a vector that straddles two lines is two accesses.
+constexpr double kStraddling = 0.35;
 
 // Of one size of tile.
 struct Counts {
@@ -81,7 +83,9 @@ class TileCost {
   double moves(Role role, const Counts& counts) const {
     const int64_t stride = schedule_.vector_axis == kNone ? 0 : nest_[role].strides[schedule_.vector_axis];
     if (stride == 0) return tile_.lane_axis != kNone && role == tile_.held ? 1.0 / tile_.lanes : 1;
-    if (stride == 1 || (role != kOut && schedule_.stage(role) != nullptr)) return 1 + 1.5 * counts.ragged_share;
+    const double contiguous = 1 + 1.5 * counts.ragged_share;
+    if (role != kOut && schedule_.stage(role) != nullptr) return contiguous;
+    if (stride == 1) return contiguous + kStraddling * counts.lanes * size_of(nest_[role].type) / 32;
     return counts.lanes * (role == kOut ? 1.5 : 2.5);
   }
 

@@ -16,6 +16,8 @@ namespace {
 constexpr int64_t kWhollyUnrolledFmas = 320;
 // Otherwise a loop's step holds about this many, which hides the loop's own instructions.
 constexpr int64_t kFmasPerLoopStep = 48;
+// Each element of a staged copy should serve more than two tiles.
+constexpr double kUsesWorthStaging = 12;
 
 // An output stride of 0 on the indirect axis does not make it near.
 int64_t distance(const Nest& nest, Role role, int axis) {
@@ -96,13 +98,13 @@ class TilingFinder {
     const int indirect = nest_.indirect_axis;
     if (indirect != kNone && nest_.is_counted(indirect) && nest_.is_reduction(indirect)) return false;
     const bool in_lanes = nest_.moves(input, vector_axis);
-    if (in_lanes && nest_[input].strides[vector_axis] != 1) return true;
-    if (groups_.own[other(input)].empty()) return false;
+    const double uses = own_elements(other(input));
+    if (in_lanes && nest_[input].strides[vector_axis] != 1) return uses > 2 || !has_rows_along_reduction(input);
+    if (uses < kUsesWorthStaging) return false;
     if (nest_[input].type != type_) return true;
     if (input_bytes(input) <= static_cast<double>(target_.l1_bytes) / 2) return false;
     // Rows along the reduction are as good as panels, for an input that is splat.
-    return in_lanes ||
-           std::ranges::none_of(groups_.reductions, [&](int axis) { return distance(nest_, input, axis) == 1; });
+    return in_lanes || !has_rows_along_reduction(input);
   }
 
   void add_tiles(const Form& form) {
@@ -115,7 +117,7 @@ class TilingFinder {
 
     const size_t first = tilings_.size();
     const int64_t registers = target_.vector_registers;
-    for (int64_t width = 1; width <= registers * 3 / 4; ++width) {
+    for (int64_t width = 1; width <= std::max<int64_t>(registers / 2, kStreams); ++width) {
       int64_t height = std::max<int64_t>((registers - 2) / width, 1);
       while (height > 0 && !set_tile(form, columns, width, rows, height)) height = std::min(height, rows_taken_) - 1;
       if (height > 0 && columns_taken_ == width) keep_if_among_best(first);

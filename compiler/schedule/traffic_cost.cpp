@@ -19,7 +19,8 @@ constexpr int64_t kWayBytes = 4096;
 struct Miss {
   double capacity;
   double cycles_per_line;  // bandwidth, which overlaps with arithmetic
-  double cycles_per_run;   // the wait before the hardware prefetches a run of lines
+  double cycles_per_wait;  // for a line that was not prefetched
+  double waits_per_run;    // before the hardware prefetcher gets ahead
 };
 
 struct Footprint {
@@ -27,6 +28,8 @@ struct Footprint {
   double runs = 0;      // of neighbouring lines
   double occupied = 0;  // more than `bytes` where the runs crowd into few sets
 };
+
+double cube(double value) { return value * value * value; }
 
 class TrafficCost {
  public:
@@ -51,14 +54,14 @@ class TrafficCost {
   }
 
   double cycles() {
-    add_misses({0.9 * static_cast<double>(target_.l1_bytes), 2, 0.5});
-    add_misses({0.8 * static_cast<double>(target_.l2_bytes), 1.5, 4});
-    add_misses({0.5 * static_cast<double>(target_.l3_bytes), 6, 25});
+    add_misses({0.9 * static_cast<double>(target_.l1_bytes), 2, 0.3, 4});
+    add_misses({0.8 * static_cast<double>(target_.l2_bytes), 3.3, 2.5, 10});
+    add_misses({0.4 * static_cast<double>(target_.l3_bytes), 8, 12, 24});
+    double shuffling = 0;
     for (const Stage& stage : schedule_.stages)
-      if (stage.operand != kOut) serial_ += copy_cycles(stage);
-    // A smooth maximum: the overlap is worst where the two are equal.
-    const double computing = tile_cycles(nest_, schedule_, target_);
-    return std::cbrt(computing * computing * computing + overlapped_ * overlapped_ * overlapped_) + serial_;
+      if (stage.operand != kOut) shuffling += copy_cycles(stage);
+    // A smooth maximum over arithmetic and each cache's traffic: they overlap worst where they are equal.
+    return std::cbrt(cube(tile_cycles(nest_, schedule_, target_)) + overlapped_) + waiting_ + copying_ + shuffling;
   }
 
  private:
@@ -79,7 +82,7 @@ class TrafficCost {
       if (!nest_.has(role)) continue;
       double run = size_of(nest_[role].type);
       double runs = 1;
-      int64_t spacing = kWayBytes;  // the largest power of 2 that divides every distance between runs
+      double places = 1;  // within a way, at which runs start
       depth.elements[role] = 1;
       for (const int axis : order_[role]) {
         const auto size = static_cast<double>(sizes[axis]);
@@ -91,12 +94,14 @@ class TrafficCost {
           continue;
         }
         runs *= size;
-        const uint64_t bits = static_cast<uint64_t>(nest_[role].strides[axis]) * size_of(nest_[role].type) | spacing;
-        spacing = stride == HUGE_VAL ? 1 : static_cast<int64_t>(bits & -bits);
+        const uint64_t bits = static_cast<uint64_t>(nest_[role].strides[axis]) * size_of(nest_[role].type) | kWayBytes;
+        places *= stride == HUGE_VAL ? size : std::min(size, kWayBytes / static_cast<double>(bits & -bits));
       }
       // Runs start anywhere in a line.
-      run = std::max(run + kLine / 4, kLine);
-      depth.in_place[role] = {runs * run, runs, runs * std::max(run, runs > 1 ? static_cast<double>(spacing) : 0)};
+      run = std::max(run + kLine * 0.6, kLine);
+      const double share_of_sets = std::min(1.0, places * run / kWayBytes);
+      // A few runs in one set do no harm until they outnumber its ways.
+      depth.in_place[role] = {runs * run, runs, std::max(runs * run, (runs * run / share_of_sets) - kWayBytes)};
     }
   }
 
@@ -116,26 +121,57 @@ class TrafficCost {
     return bytes;
   }
 
+  // Lines that are neighbours make one run only if the loops reach them in turn, among few other runs.
+  double runs_as_walked(Role role, int depth) const {
+    const Footprint& tile = depths_.back().in_place[role];
+    double runs = tile.runs;
+    double run = tile.bytes / runs;
+    for (int inner = static_cast<int>(schedule_.loops.size()) - 1; inner >= depth; --inner) {
+      const Loop& loop = schedule_.loops[inner];
+      if (!nest_.moves(role, loop.axis)) continue;
+      const double trips = depths_[inner + 1].visits / depths_[inner].visits;
+      const double step = stride_bytes(role, loop.axis) * static_cast<double>(loop.step);
+      if (const Footprint& all = depths_[inner].in_place[role]; all.bytes <= kWayBytes) {
+        // Within a page the order hardly matters.
+        runs = all.runs;
+        run = all.bytes / runs;
+      } else if (runs <= kStreams && step <= run) {
+        run += step * (trips - 1);
+      } else {
+        runs *= trips;
+      }
+    }
+    return runs;
+  }
+
   void add_misses(const Miss& miss) {
     if (occupied(0) <= miss.capacity) return;
     int depth = 0;
-    while (depth + 2 < std::ssize(depths_) && occupied(depth + 1) > miss.capacity) ++depth;
+    while (depth + 1 < std::ssize(depths_) && occupied(depth + 1) > miss.capacity) ++depth;
+    double streaming = 0;
+    double copying = 0;
     for (const Role role : kTensors) {
+      if (!nest_.has(role)) continue;
       const Stage* stage = schedule_.stage(role);
       const int read_at = stage != nullptr ? std::min(depth, stage->depth) : depth;
       const Depth& read = depths_[read_at];
       const double moving = read.visits * read.in_place[role].bytes / kLine * miss.cycles_per_line;
-      const double waiting = read.visits * read.in_place[role].runs * miss.cycles_per_run;
+      // A staged copy takes its block in the best order.
+      const double runs = stage != nullptr ? read.in_place[role].runs : runs_as_walked(role, read_at);
+      const double waits = std::min(read.in_place[role].bytes / kLine, runs * miss.waits_per_run);
+      const double waiting = read.visits * waits * miss.cycles_per_wait;
       if (stage != nullptr && role != kOut) {
-        serial_ += 0.7 * moving + 0.5 * waiting;
+        copying += moving + waiting;
       } else {
         // The output's lines come in, and go out again.
-        overlapped_ += role == kOut && !schedule_.streaming ? 1.7 * moving : moving;
-        serial_ += waiting;
+        streaming += role == kOut && !schedule_.streaming ? 1.7 * moving : moving;
+        waiting_ += waiting;
       }
       if (stage != nullptr && depth >= stage->depth)
-        overlapped_ += depths_[depth].visits * buffer(role, depth).bytes / kLine * miss.cycles_per_line;
+        streaming += depths_[depth].visits * buffer(role, depth).bytes / kLine * miss.cycles_per_line;
     }
+    overlapped_ += cube(streaming);
+    copying_ = std::max(copying_, copying);
   }
 
   double copy_cycles(const Stage& stage) const {
@@ -145,7 +181,7 @@ class TrafficCost {
     const int axis = schedule_.vector_axis;
     const bool in_lanes = axis != kNone && nest_.moves(role, axis);
     const bool keeps_rows = in_lanes ? nest_[role].strides[axis] == 1 : !stage.panels;
-    const bool has_rows = !order_[role].empty() && nest_[role].strides[order_[role].front()] == 1;
+    const bool has_rows = depth.elements[role] >= 2 * depth.in_place[role].runs;
     const double per_vector = !has_rows ? lanes : keeps_rows ? 1 : 2;
     // The first loads wait for the copy's stores.
     constexpr double kStartCycles = 12;
@@ -158,8 +194,9 @@ class TrafficCost {
   double sum_bytes_;
   std::array<std::vector<int>, kTensors.size()> order_;  // the axes along which each moves, by rising stride
   std::vector<Depth> depths_;
-  double overlapped_ = 0;
-  double serial_ = 0;
+  double overlapped_ = 0;  // a sum of cubes
+  double waiting_ = 0;
+  double copying_ = 0;
 };
 
 }  // namespace
