@@ -1,15 +1,17 @@
 #include "targets/x86/assembler.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
-#include "ir/arithmetic.hpp"
 #include "ir/error.hpp"
 
 namespace tilery::core::x86 {
 namespace {
 
 constexpr size_t kDisplacementBytes = 4;
+
+size_t aligned(size_t offset, size_t power_of_2) { return (offset + power_of_2 - 1) & -power_of_2; }
 
 // Where the displacement starts in a RIP-relative instruction, by its first byte: past prefix, opcode and ModRM.
 size_t displacement_offset(uint8_t first) {
@@ -63,13 +65,14 @@ void Assembler::jump_back(Condition condition, size_t target) {
 }
 
 Memory Assembler::pooled(const void* bytes, size_t size, bool broadcast) {
-  size_t offset = (data_bytes_ + size - 1) & -size;
+  size_t offset = aligned(data_bytes_, size);
   while (offset + size <= pool_.size() &&
          (std::memcmp(&pool_[offset], bytes, 8) != 0 || std::memcmp(&pool_[offset], bytes, size) != 0)) {
     offset += size;
   }
   if (offset + size > pool_.size()) {
-    offset = (pool_.size() + size - 1) & -size;
+    offset = aligned(pool_.size(), size);
+    pool_alignment_ = std::max(pool_alignment_, size);
     pool_.resize(offset + size);
     std::memcpy(&pool_[offset], bytes, size);
   }
@@ -84,7 +87,7 @@ Memory Assembler::in_pool(size_t offset, bool broadcast) {
 
 void Assembler::finish(MachineCode& code) {
   constexpr uint8_t kTrap = 0xcc;
-  const size_t pool_start = pool_.empty() ? size_ : round_up(static_cast<int64_t>(size_), kCacheLine);
+  const size_t pool_start = pool_.empty() ? size_ : aligned(size_, pool_alignment_);
   ensure(pool_start + pool_.size() < size_t{1} << 31, "the code is too long for its jumps");
   for (const size_t user : pool_users_) {
     uint8_t* const field = top_ + user + displacement_offset(top_[user]);

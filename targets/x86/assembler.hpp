@@ -61,6 +61,7 @@ class Assembler : public Xbyak::CodeGenerator {
   std::vector<uint8_t> buffer_;
   std::vector<uint8_t> pool_;
   size_t data_bytes_;
+  size_t pool_alignment_ = sizeof(int64_t);
   std::vector<size_t> pool_users_;  // where each instruction starts that refers to the pool
 };
 

@@ -13,6 +13,13 @@ constexpr int kGroup = kShuffleGroupBytes;
 
 int largest_piece(int bytes) { return static_cast<int>(std::bit_floor(static_cast<unsigned>(bytes))); }
 
+// Bochs 2.7 scales the short displacement of EVEX vpinsrb and vpextrw wrongly, and what ships should be what is tested.
+Memory undisplaced(Assembler& assembler, const Memory& memory, bool is_evex) {
+  if (!is_evex) return memory;
+  assembler.lea(assembler.rax, memory);
+  return assembler.ptr[assembler.rax];
+}
+
 }  // namespace
 
 void Vectors::fetch(const Op& op) {
@@ -34,7 +41,7 @@ void Vectors::broadcast(const Zmm& to, const RegisterOrMemory& element, int byte
     case 4:
       return as_.vbroadcastss(to, element);
     case 8:
-      return to.isXMM() ? as_.vmovddup(to, element) : as_.vbroadcastsd(to, element);
+      return to.isXMM() ? as_.vpbroadcastq(to, element) : as_.vbroadcastsd(to, element);
     default:
       return has_avx512_ ? as_.vbroadcastf32x4(to, element.getAddress()) : as_.vbroadcastf128(to, element.getAddress());
   }
@@ -91,7 +98,7 @@ void Vectors::load_short(const Xmm& to, const Op& op, int skip, int bytes) {
 void Vectors::insert_piece(const Xmm& to, const Xmm& from, const Memory& piece, int position, int bytes) {
   switch (bytes) {
     case 1:
-      return as_.vpinsrb(to, from, piece, position);
+      return as_.vpinsrb(to, from, undisplaced(as_, piece, to.hasEvex() || from.hasEvex()), position);
     case 2:
       return as_.vpinsrw(to, from, piece, position / 2);
     case 4:
@@ -116,7 +123,7 @@ int Vectors::load_part(const Op& op) {
     insert_group(to, from, memory(op), position / bytes);
   } else if (width == kGroup) {
     insert_piece(to, from, memory(op), position, bytes);
-  } else if (has_avx512_) {
+  } else if (has_avx512_ && bytes >= 4) {
     move(to, from);
     const Zmm masked = to | masks_.holding(uint64_t{1} << position / bytes);
     broadcast(masked, memory(op), bytes);
@@ -127,7 +134,7 @@ int Vectors::load_part(const Op& op) {
   } else {
     const Temporary group(registers_, kGroup);
     const bool is_high = position >= kGroup;
-    if (is_high) extract_group(*group, from, 1);
+    if (is_high) extract_group(*group, from, position / kGroup);
     insert_piece(*group, is_high ? *group : resized(from, kGroup), memory(op), position % kGroup, bytes);
     insert_group(to, from, *group, position / kGroup);
   }
@@ -163,7 +170,7 @@ void Vectors::store_piece(const Memory& to, const Xmm& from, int position, int b
     case 1:
       return as_.vpextrb(to, from, position);
     case 2:
-      return as_.vpextrw(to, from, position / 2);
+      return as_.vpextrw(undisplaced(as_, to, from.hasEvex()), from, position / 2);
     case 4:
       return position == 0 ? as_.vmovss(to, from) : as_.vextractps(to, from, position / 4);
     default:
