@@ -12,6 +12,9 @@
 namespace tilery::core {
 namespace {
 
+// A staged input that passes may be as large as this many resident blocks: it streams from the last cache.
+constexpr double kPassingBlocks = 12;
+
 class Blocker {
  public:
   Blocker(const Nest& nest, const AxisGroups& groups, const Schedule& tiled, const Target& target,
@@ -25,22 +28,25 @@ class Blocker {
 
   void offer_all() {
     const double l1 = static_cast<double>(target_.l1_bytes) / element_bytes_;
-    const double l2 = static_cast<double>(target_.l2_bytes) / element_bytes_;
+    // Pages fall at random in the second cache, so a block that took half of it would overflow some sets.
+    const double block = 0.42 * static_cast<double>(target_.l2_bytes) / element_bytes_;
     const double depth = product(groups_.reductions, nest_.extents);
     const double largest_input =
         depth * std::max(product(groups_.own[kA], nest_.extents), product(groups_.own[kB], nest_.extents));
     for (const Role resident : {kB, kA}) {
-      offer_blocks(resident, depth, l2 / 2);
+      const Role passing = resident == kA ? kB : kA;
+      offer_blocks(resident, depth, block);
       if (largest_input <= l1 / 2) continue;
       // Deep enough that adding partial sums costs little, and shallow enough that a tile's inputs stay close.
-      for (const double limit : {l1 / 8, l1 / 16, l1 / 32})
-        if (depth > limit) offer_blocks(resident, limit, l2 / 2);
+      for (const double limit : {l1 / 8, l1 / 20, l1 / 32})
+        if (depth > limit) offer_blocks(resident, limit, block);
+      if (tiled_.stage(passing) != nullptr)
+        offer_blocks(resident, std::min(depth, l1 / 20), block, kPassingBlocks * block);
       if (depth <= l1 / 32) offer_blocks(resident, depth, l1 / 2);
       // An input that is read in place and in lanes goes fastest as a few long rows at a time.
-      const Role passing = resident == kA ? kB : kA;
       const int axis = tiled_.vector_axis;
       if (axis != kNone && !nest_.is_reduction(axis) && nest_.moves(passing, axis) && tiled_.stage(passing) == nullptr)
-        if (depth > kStreams) offer_blocks(resident, kStreams, l2 / 2);
+        if (depth > kStreams) offer_blocks(resident, kStreams, block);
     }
     if (groups_.own[kA].size() + groups_.own[kB].size() + groups_.batch.size() > 2) offer_output_order();
   }
@@ -54,31 +60,32 @@ class Blocker {
 
   // A block of one input stays in cache while tiles of the other pass it:
   //   batch, resident blocks, reduction blocks, [stage], passing tiles, [stage], resident tiles, reduction
-  void offer_blocks(Role resident, double depth, double capacity) {
+  // With a capacity for the passing input, that is staged once for all resident blocks:
+  //   batch, passing blocks, reduction blocks, [stage], resident blocks, [stage], passing tiles, and so on
+  void offer_blocks(Role resident, double depth, double capacity, double passing_capacity = 0) {
     const Role passing = resident == kA ? kB : kA;
     start();
     grow(groups_.reductions, depth);
     if (depth == kStreams) unroll_block();
-    grow(groups_.own[resident], capacity / product(groups_.reductions, block_));
+    depth = product(groups_.reductions, block_);
+    grow(groups_.own[resident], capacity / depth);
+    if (passing_capacity > 0) grow(groups_.own[passing], passing_capacity / depth);
 
+    std::array<int, kB + 1> stage_depths{};
     add_tile_loops(groups_.batch);
-    const int inside_batch = loop_count();
-    add_block_loops(groups_.own[resident]);
-    const int outside_reduction = loop_count();
+    add_block_loops(groups_.own[passing_capacity > 0 ? passing : resident]);
+    stage_depths[kOut] = loop_count();
     add_block_loops(groups_.reductions);
-    const int inside_blocks = loop_count();
+    stage_depths[passing] = loop_count();
+    if (passing_capacity > 0) add_block_loops(groups_.own[resident]);
+    stage_depths[resident] = loop_count();
     add_tile_loops(groups_.own[passing], passing);
-    const int inside_passing = loop_count();
+    if (passing_capacity == 0) stage_depths[passing] = loop_count();
     add_tile_loops(groups_.own[resident]);
     add_reduction_loops();
 
-    for (Stage& stage : schedule_.stages) {
-      // A passing input that is small is staged once, not once for each resident block.
-      const bool once = outside_reduction > inside_batch && inside_blocks == outside_reduction &&
-                        fits(passing, inside_batch, capacity / 2);
-      stage.depth = stage.operand == resident ? inside_blocks : once ? inside_batch : inside_passing;
-    }
-    finish(outside_reduction);
+    for (Stage& stage : schedule_.stages) stage.depth = stage_depths[stage.operand];
+    finish(stage_depths[kOut]);
   }
 
   // Where the output dwarfs the inputs, it is best written from end to end.
@@ -100,7 +107,8 @@ class Blocker {
   // A loop of two or three steps costs more than it saves.
   void unroll_block() {
     for (TileSide& side : schedule_.tile)
-      if (nest_.is_reduction(side.axis)) side.count = block_[side.axis] = std::min<int64_t>(nest_.extents[side.axis], kStreams);
+      if (nest_.is_reduction(side.axis))
+        side.count = block_[side.axis] = std::min<int64_t>(nest_.extents[side.axis], kStreams);
   }
 
   bool fits(Role role, int depth, double capacity) const {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "compiler/schedule/cost.hpp"
 #include "compiler/schedule/loop_rules.hpp"
 #include "compiler/schedule/staging.hpp"
 
@@ -28,16 +29,20 @@ void prefetch_short_rows(const Nest& nest, Schedule& schedule, const Target& tar
     const double bytes = block_bytes(nest, schedule, input, depth + 1);
     if (bytes > most_bytes) break;
     if (!nest.moves(input, loop.axis)) {
-      if (trip_count(nest, schedule, depth) > 4) return;
+      // Each step of this loop would ask for the same lines again.
+      if (trip_count(nest, schedule, depth) > 4 && !in_memory) return;
     } else if (loop.axis != nest.indirect_axis && std::abs(nest[input].strides[loop.axis]) != 1 &&
                step_bytes < kLeadBytes) {
       outermost = &loop;
       step_bytes = bytes;
     }
   }
-  if (outermost != nullptr)
-    schedule.prefetches.push_back(
-        {input, outermost->axis, outermost->step * static_cast<int64_t>(std::ceil(kLeadBytes / step_bytes))});
+  if (outermost == nullptr) return;
+  // Twice the rows must not crowd one set of the first cache.
+  const int64_t pitch = nest[input].strides[outermost->axis] * size_of(nest[input].type);
+  if (pitch % 2048 == 0 && schedule.tile_count(outermost->axis) > kStreams / 2) return;
+  schedule.prefetches.push_back(
+      {input, outermost->axis, outermost->step * static_cast<int64_t>(std::ceil(kLeadBytes / step_bytes))});
 }
 
 }  // namespace

@@ -165,10 +165,12 @@ class TrafficCost {
       } else {
         // The output's lines come in, and go out again.
         streaming += role == kOut && !schedule_.streaming ? 1.7 * moving : moving;
-        waiting_ += waiting;
+        // Its lines are prefetched while their tile sums.
+        waiting_ += role == kOut ? 0.4 * waiting : waiting;
       }
+      // A buffer is aligned, and read from end to end.
       if (stage != nullptr && depth >= stage->depth)
-        streaming += depths_[depth].visits * buffer(role, depth).bytes / kLine * miss.cycles_per_line;
+        streaming += 0.7 * depths_[depth].visits * buffer(role, depth).bytes / kLine * miss.cycles_per_line;
     }
     overlapped_ += cube(streaming);
     copying_ = std::max(copying_, copying);
