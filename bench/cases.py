@@ -140,29 +140,27 @@ def matmul(spec: Spec, libraries: Libraries) -> Case:
     return case
 
 
+def gelu(values: Array) -> Array:
+    distinct, places = np.unique(values, return_inverse=True)
+    results = np.array([x * (1 + math.erf(x / math.sqrt(2))) / 2 for x in distinct.tolist()])
+    return results[places].reshape(values.shape)
+
+
 def packed_matmul(spec: Spec, libraries: Libraries) -> Case:
+    """Both libraries prepare the weights once."""
     product = Product(spec)
     case = Case(product.result, product.flops)
+    bias = spec.filled("f32", product.c.shape[-1:]) if "act" in spec.options else None
+    if bias is not None:
+        product.b /= 64  # The sums stay exact, and come to lie where gelu bends.
+        case.expected, case.tolerance = gelu(product.result / 64 + bias), 1e-4
     pack = f"pack {spec.line.split()[2]}{' trans_b' if 'trans_b' in spec.options else ''}"
     weights = aligned_bytes(libraries.result_bytes(pack))
     libraries.tilery_timer(pack, [product.b, weights])(1)
-    case.enter("Tilery", libraries.tilery_timer(spec.line, [product.a, weights, product.c]), product.c)
-    case.enter(
-        "oneDNN", libraries.timer(libraries.onednn, "make_matmul", product.gemm, 1, None, keep=product), product.c
-    )
-    return case
-
-
-def fused_matmul(spec: Spec, libraries: Libraries) -> Case:
-    product = Product(spec)
-    bias = spec.filled("f32", product.c.shape[-1:])
-    sums, places = np.unique(product.result + bias, return_inverse=True)
-    gelu = np.array([x * (1 + math.erf(x / math.sqrt(2))) / 2 for x in sums.tolist()])
-    case = Case(gelu[places].reshape(product.c.shape), product.flops, tolerance=1e-4)
-    case.enter("Tilery", libraries.tilery_timer(spec.line, [product.a, product.b, bias, product.c]), product.c)
-    case.enter(
-        "oneDNN", libraries.timer(libraries.onednn, "make_matmul", product.gemm, 0, bias, keep=product), product.c
-    )
+    arrays = [array for array in (product.a, weights, bias, product.c) if array is not None]
+    case.enter("Tilery", libraries.tilery_timer(spec.line, arrays), product.c)
+    onednn = libraries.timer(libraries.onednn, "make_matmul", product.gemm, 1, bias, keep=product)
+    case.enter("oneDNN", onednn, product.c)
     return case
 
 
@@ -231,7 +229,5 @@ def case_for(line: str, libraries: Libraries) -> Case:
     spec = Spec(line)
     if "packed_b" in spec.options:
         return packed_matmul(spec, libraries)
-    if "act" in spec.options:
-        return fused_matmul(spec, libraries)
     makers = {"matmul": matmul, "batched_gemm": pointer_batch, "einsum": einsum, "permute": permute, "concat": concat}
     return makers[spec.op](spec, libraries)

@@ -25,7 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f"there is no suite named {', '.join(sorted(unknown))}")
-    if not (arguments.build / "tilery").exists():
+    if not all((arguments.build / name).exists() for name in ("tilery", "libtilery.so")):
         parser.error(f"{arguments.build} holds no build of Tilery")
     return arguments
 

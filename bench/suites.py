@@ -22,7 +22,7 @@ SUITES = {
     "concat": "concatenations",
     "pointers": "pointer batches, beside a loop of LIBXSMM kernels",
     "packed": "`layers` and `skinny` with `packed_b`, beside oneDNN with weights reordered once",
-    "fused": "bias and gelu, beside oneDNN's post-ops",
+    "fused": "`packed_b`, bias and gelu, beside oneDNN with reordered weights and post-ops",
 }
 
 

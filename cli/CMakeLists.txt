@@ -8,6 +8,4 @@ target_link_libraries(tilery_commands PUBLIC tilery_runtime PRIVATE nlohmann_jso
 
 add_executable(tilery_cli main.cpp)
 set_target_properties(tilery_cli PROPERTIES OUTPUT_NAME tilery)
-# Optimizing the argument parser would double the time it takes to compile.
-target_compile_options(tilery_cli PRIVATE -O0)
 target_link_libraries(tilery_cli PRIVATE tilery_commands CLI11::CLI11)

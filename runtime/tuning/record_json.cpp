@@ -1,4 +1,5 @@
 // The stored form of a record. Released files must load for ever: add fields only under a new format version.
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "ir/error.hpp"
@@ -38,16 +39,17 @@ class FieldReader final : public nlohmann::json::json_sax_t {
     if (name == "checksum") stored_checksum = value;
     return true;
   }
-  bool number_integer(int64_t value) override {
-    if (key_ == "format") format = value;
-    if (key_ == "threads") record.threads = value;
-    if (key_ == "revision") record.revision = value;
-    return number_float(static_cast<double>(value), {});
-  }
-  bool number_unsigned(uint64_t value) override { return number_integer(static_cast<int64_t>(value)); }
+  bool number_integer(int64_t value) override { return number_float(static_cast<double>(value), {}); }
+  bool number_unsigned(uint64_t value) override { return number_float(static_cast<double>(value), {}); }
   bool number_float(double value, const std::string& /*spelling*/) override {
-    if (key_ == "default_seconds") record.default_seconds = value;
-    if (key_ == "tuned_seconds") record.tuned_seconds = value;
+    const std::string_view name = key_;
+    if (name == "default_seconds") record.default_seconds = value;
+    if (name == "tuned_seconds") record.tuned_seconds = value;
+    // Data frames write whole numbers as 1.0.
+    const int64_t whole = value == std::trunc(value) && std::abs(value) < 0x1p53 ? static_cast<int64_t>(value) : -1;
+    if (name == "format") format = whole;
+    if (name == "threads") record.threads = whole;
+    if (name == "revision") record.revision = whole;
     return true;
   }
   bool null() override { return true; }

@@ -49,7 +49,7 @@ class Run(ProgramTest):
         x = normal(4, 6)
         for version in (1, 2, 3):
             with open("x.npy", "wb") as file:
-                np.lib.format.write_array(file, x, (version, 0))  # type: ignore[no-untyped-call, unused-ignore]
+                np.lib.format.write_array(file, x, (version, 0))  # type: ignore[no-untyped-call]
             self.tilery("run", "transpose f32[4,6]", "x.npy", "-o", "out.npy")
             np.testing.assert_array_equal(np.load("out.npy"), x.T)
 

@@ -81,7 +81,7 @@ class Tune(ProgramTest):
     def test_an_edited_record_is_skipped_and_tuned_again(self) -> None:
         self.tilery(*TUNE, SPECS[3])
         record = json.loads(Path("db.jsonl").read_text())
-        Path("db.jsonl").write_text(json.dumps(record, sort_keys=True))
+        Path("db.jsonl").write_text(json.dumps(record | {"threads": 1.0}, sort_keys=True))
         self.assertEqual(self.tilery("run", SPECS[3], "--db", "db.jsonl").stderr, "")
         Path("db.jsonl").write_text(json.dumps(record | {"schedule": "plain"}))
         self.assertIn("db.jsonl:1: line skipped", self.tilery("run", SPECS[3], "--db", "db.jsonl").stderr)
