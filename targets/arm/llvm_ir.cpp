@@ -60,9 +60,17 @@ class Translator {
     return code_.instruction("i64", parts...);
   }
 
+  // LLVM 19 folds "address + n" into a load of one lane if the low 32 bits of n are the lane's size, and drops the high
+  // bits. So it never sees a large constant, nor a product, from which it could derive one.
+  Value hidden(const std::string& name) { return integer(R"(call i64 asm "", "=r,0"(i64 )", name, ") memory(none)"); }
+  std::string number(int64_t value) {
+    constexpr int64_t kLarge = 1 << 20;
+    return value > -kLarge && value < kLarge ? text(value) : hidden(text(value)).name;
+  }
+
   Value integer_op(const Op& op) {
     constexpr std::array<const char*, 6> kParameters = {"%args", "%shared", "%private", "%phase", "%first", "%end"};
-    const std::string b = op.b == kNoReg ? text(op.imm) : code_.read(op.b).name;
+    const std::string b = op.b == kNoReg ? number(op.imm) : code_.read(op.b).name;
     switch (op.code) {
       case Opcode::parameter:
         return {"i64", kParameters.at(op.imm)};
@@ -76,7 +84,7 @@ class Translator {
       case Opcode::offset:
         return b == "0" ? code_.read(op.a) : integer("add ", code_.read(op.a), ", ", b);
       case Opcode::scale:
-        return integer("mul ", code_.read(op.a), ", ", b);
+        return hidden(integer("mul ", code_.read(op.a), ", ", b).name);
       case Opcode::mask:
         return integer("and ", code_.read(op.a), ", ", b);
       case Opcode::least:
@@ -89,7 +97,7 @@ class Translator {
   Value address(const Op& op, int further = 0) {
     const Value base = code_.instruction("ptr", "inttoptr ", code_.read(op.a), " to ptr");
     const int64_t offset = wrapping_add(op.imm, further);
-    return offset == 0 ? base : code_.instruction("ptr", "getelementptr i8, ", base, ", i64 ", offset);
+    return offset == 0 ? base : code_.instruction("ptr", "getelementptr i8, ", base, ", i64 ", number(offset));
   }
   Value load(std::string_view type, const Value& from) {
     return code_.instruction(type, "load ", type, ", ", from, ", align 1");

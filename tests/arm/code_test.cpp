@@ -6,9 +6,11 @@
 #include <vector>
 
 #include "compiler/frontend/frontend.hpp"
+#include "compiler/lower/builder.hpp"
 #include "runtime/pipeline.hpp"
 #include "targets/llvm/disassemble.hpp"
 #include "targets/targets.hpp"
+#include "tests/emulated/runner.hpp"
 #include "tests/emulated/shell.hpp"
 
 namespace tilery::test {
@@ -57,6 +59,67 @@ TEST_CASE("the inner loops of products do not spill, and on NEON multiply by lan
       CHECK(count(busiest, fma) >= 8);
       if (isa == Isa::neon) CHECK(count(busiest, ".s[") + count(busiest, ".d[") == count(busiest, fma));
     }
+  }
+}
+
+TEST_CASE("x18 is never used, even where integers spill") {
+  const Target& target = describe(Isa::neon);
+  VectorProgram program;
+  Builder code(program, target);
+  const Reg args = code.define({.code = Opcode::parameter});
+  std::vector<Reg> pointers;
+  for (int64_t i = 0; i < 40; ++i) pointers.push_back(code.load_integer({args, 8 * i}));
+  code.repeat(100, -1, [&] {
+    for (const Reg pointer : pointers) {
+      code.store({}, {pointer}, code.zero({}));
+      code.advance(pointer, 4);
+    }
+  });
+  verify(program, target);
+  const std::string listing = disassemble(emit(program, target), program, target);
+  for (const char* used : {"x17", "x19", "x28", "[sp"}) CHECK(count(listing, used) > 0);
+  CHECK(count(listing, "x18") + count(listing, "w18") == 0);
+}
+
+TEST_CASE("a table longer than Arm's reach for constants is read rightly") {
+  const Target& target = describe(Isa::neon);
+  VectorProgram program = {.data = std::vector<int64_t>(300'000)};
+  program.data.back() = 0x0807060504030201;
+  Builder code(program, target);
+  const Reg out = code.define({.code = Opcode::parameter});
+  const Reg last = code.define({.code = Opcode::data_address, .imm = std::ssize(program.data) - 1});
+  code.store({DType::u8, 8}, {out}, code.load({DType::u8, 8}, {last}));
+  Job job = {.code = emit(program, target),
+             .buffers = {{.bytes = std::vector<uint8_t>(8)}},
+             .calls = {{.arguments = {Word{.buffer = 0}}}}};
+  run_jobs(Isa::neon, {&job, 1});
+  CHECK(job.buffers[0].bytes == std::vector<uint8_t>{1, 2, 3, 4, 5, 6, 7, 8});
+}
+
+TEST_CASE("a step of 4 GiB and one element is not taken for a step of one element") {
+  const Target& target = describe(Isa::neon);
+  constexpr int64_t kStep = (int64_t{1} << 32) + 4;
+  for (const bool by_product : {false, true}) {
+    VectorProgram program;
+    Builder code(program, target);
+    const Reg from = code.define({.code = Opcode::parameter, .imm = 0});
+    const Reg to = code.define({.code = Opcode::parameter, .imm = 1});
+    const Reg value = code.splat({DType::f32, 4}, {from});
+    const Reg step = by_product ? code.with_constant(Opcode::scale, code.integer(80'581), 53'300) : code.integer(kStep);
+    static_assert(int64_t{80'581} * 53'300 == kStep);
+    const Reg far = code.with_register(Opcode::offset, from, step);
+    code.repeat(2, -1, [&] {
+      code.store({DType::f32, 4}, {far, 4 - kStep}, value);
+      code.store({DType::f32, 4}, {to}, value);
+      code.advance(far, 16);
+    });
+    Job job = {.code = emit(program, target),
+               .buffers = {{.bytes = std::vector<uint8_t>(36)}, {.bytes = std::vector<uint8_t>(16)}},
+               .calls = {{.arguments = {Word{.buffer = 0}, Word{.buffer = 1}}}}};
+    std::fill_n(job.buffers[0].bytes.begin(), 4, 7);
+    run_jobs(Isa::neon, {&job, 1});
+    CHECK(job.fault == "");
+    CHECK(job.buffers[0].bytes == std::vector<uint8_t>(36, 7));
   }
 }
 
