@@ -1,4 +1,6 @@
 // The stored form of a record. Released files must load for ever: add fields only under a new format version.
+#include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -18,31 +20,20 @@ std::string checksum(const TuningRecord& record) {
                      record.tuned_seconds));
 }
 
-// Takes the fields as the parser meets them, in half the time that building a tree would take.
-class FieldReader final : public nlohmann::json::json_sax_t {
- public:
+struct Fields {
   TuningRecord record;
   int64_t format = 0;
   std::string stored_checksum;
 
-  bool key(std::string& name) override {
-    key_ = name;
-    return true;
-  }
-  bool string(std::string& value) override {
-    const std::string_view name = key_;
+  void set(std::string_view name, std::string_view value) {
     if (name == "spec") record.spec = value;
     if (name == "cpu") record.cpu = value;
     if (name == "target") record.target = value;
     if (name == "schedule") record.schedule = value;
     if (name == "fingerprint") record.fingerprint = value;
     if (name == "checksum") stored_checksum = value;
-    return true;
   }
-  bool number_integer(int64_t value) override { return number_float(static_cast<double>(value), {}); }
-  bool number_unsigned(uint64_t value) override { return number_float(static_cast<double>(value), {}); }
-  bool number_float(double value, const std::string& /*spelling*/) override {
-    const std::string_view name = key_;
+  void set(std::string_view name, double value) {
     if (name == "default_seconds") record.default_seconds = value;
     if (name == "tuned_seconds") record.tuned_seconds = value;
     // Data frames write whole numbers as 1.0.
@@ -50,23 +41,46 @@ class FieldReader final : public nlohmann::json::json_sax_t {
     if (name == "format") format = whole;
     if (name == "threads") record.threads = whole;
     if (name == "revision") record.revision = whole;
-    return true;
   }
-  bool null() override { return true; }
-  bool boolean(bool /*value*/) override { return true; }
-  bool binary(binary_t& /*value*/) override { return true; }
-  bool start_object(size_t /*size*/) override { return true; }
-  bool end_object() override { return true; }
-  bool start_array(size_t /*size*/) override { return true; }
-  bool end_array() override { return true; }
-  bool parse_error(size_t /*position*/, const std::string& /*token*/,
-                   const nlohmann::json::exception& /*error*/) override {
-    return false;
-  }
-
- private:
-  std::string key_;
+  bool is_record() const { return format == kFormatVersion && stored_checksum == checksum(record); }
 };
+
+// Right only for a line without spaces or escapes, as nearly all that Tilery writes are; the checksum tells. It makes
+// a large file load three times as fast as the JSON parser would.
+Fields skim(std::string_view line) {
+  const auto take_until = [&](char end) {
+    const std::string_view part = line.substr(0, line.find(end));
+    line.remove_prefix(std::min(part.size() + 1, line.size()));
+    return part;
+  };
+  Fields fields;
+  if (!line.starts_with('{') || !line.ends_with("\"}")) return fields;
+  while (take_until('"').size() <= 1 && !line.empty()) {
+    const std::string_view name = take_until('"');
+    if (line.starts_with(":\"")) {
+      line.remove_prefix(2);
+      fields.set(name, take_until('"'));
+    } else if (line.starts_with(':')) {
+      const std::string_view digits = take_until(',').substr(1);
+      double number = 0;
+      std::from_chars(digits.data(), digits.data() + digits.size(), number);
+      fields.set(name, number);
+    }
+  }
+  if (!line.empty()) fields.format = 0;
+  return fields;
+}
+
+Fields parse(std::string_view line) {
+  const auto object = nlohmann::json::parse(line, nullptr, false);
+  if (object.is_discarded()) refuse("it is cut off or not JSON");
+  Fields fields;
+  for (const auto& [name, value] : object.items()) {
+    if (value.is_string()) fields.set(name, value.get_ref<const std::string&>());
+    if (value.is_number()) fields.set(name, value.get<double>());
+  }
+  return fields;
+}
 
 }  // namespace
 
@@ -86,13 +100,13 @@ std::string to_json_line(const TuningRecord& record) {
 }
 
 TuningRecord parse_record(std::string_view line) {
-  FieldReader reader;
-  if (!nlohmann::json::sax_parse(line, &reader)) refuse("it is cut off or not JSON");
-  if (reader.format > kFormatVersion)
-    throw Error(Fault::unavailable, text("its format ", reader.format, " needs a newer Tilery"));
-  if (reader.format != kFormatVersion) refuse("it is not a tuning record");
-  if (reader.stored_checksum != checksum(reader.record)) refuse("it was edited: its checksum does not match");
-  return std::move(reader.record);
+  if (Fields skimmed = skim(line); skimmed.is_record()) return std::move(skimmed.record);
+  Fields fields = parse(line);
+  if (fields.format > kFormatVersion)
+    throw Error(Fault::unavailable, text("its format ", fields.format, " needs a newer Tilery"));
+  if (fields.format != kFormatVersion) refuse("it is not a tuning record");
+  if (!fields.is_record()) refuse("it was edited: its checksum does not match");
+  return std::move(fields.record);
 }
 
 }  // namespace tilery::core

@@ -40,7 +40,7 @@ const TuningRecord* TuningRecords::find_record(std::string_view spec, const Prog
                                                int threads, Warn warn) const {
   const TuningRecord* fastest = nullptr;
   std::string why_stale;
-  const auto [first, end] = by_spec_.equal_range(spec);
+  const auto [first, end] = by_spec_.equal_range(std::string(spec));
   for (auto entry = first; entry != end; ++entry) {
     const TuningRecord& record = entry->second;
     if (record.cpu != target.cpu || record.target != name_of(target.isa) || record.threads != threads) continue;

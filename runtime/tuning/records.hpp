@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <unordered_map>
 #include <vector>
 
 #include "ir/function_ref.hpp"
@@ -66,7 +66,7 @@ class TuningRecords {
   std::vector<const TuningRecord*> best() const;
 
  private:
-  std::multimap<std::string, TuningRecord, std::less<>> by_spec_;
+  std::unordered_multimap<std::string, TuningRecord> by_spec_;
 };
 
 }  // namespace tilery::core

@@ -108,7 +108,11 @@ class Search {
       }
       const bool is_new = seen.insert(to_string(plan)).second;
       repeats = is_new ? 0 : repeats + 1;
-      if (is_new) consider(plan);
+      try {
+        if (is_new) consider(plan);
+      } catch (const Error& error) {
+        warn_(text("schedule '", to_string(plan), "' for '", spec_, "' is dropped: ", error.what()));
+      }
     }
   }
 
@@ -130,11 +134,7 @@ class Search {
       contender.speedup = speedup(times[0], times[1]).ratio;
       if (contender.speedup <= to_beat) return;
     }
-    if (!bench_.is_right(*contender.kernel)) {
-      warn_(
-          text("schedule '", to_string(plan), "' is dropped: its result differs from the default's on '", spec_, "'"));
-      return;
-    }
+    if (!bench_.is_right(*contender.kernel)) refuse("its result differs from the default's");
     leaders_.push_back(std::move(contender));
     rank_leaders();
   }

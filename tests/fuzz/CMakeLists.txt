@@ -15,3 +15,4 @@ function(tilery_fuzzer name)
 endfunction()
 
 tilery_fuzzer(spec tilery_compiler tilery_targets)
+tilery_fuzzer(npy tilery_commands)

@@ -63,7 +63,7 @@ TEST_CASE("every op tunes to a record that applies, and is not tuned twice") {
     const TuneSettings settings{.threads = 2, .budget_seconds = 0.15};
     const TuneResult first = tune_into(file.path, spec, host(), settings, warnings);
     CHECK(!first.resumed);
-    CHECK(!warnings.hold("differs"));
+    CHECK(!warnings.hold("dropped"));
     CHECK(first.record.threads == 2);
     CHECK(first.record.tuned_seconds > 0);
     CHECK(first.record.tuned_seconds <= first.record.default_seconds);
