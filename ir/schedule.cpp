@@ -25,6 +25,7 @@ std::string to_string(const Schedule& schedule) {
   if (schedule.splits != 1) line += text(" splits=", schedule.splits);
   if (schedule.tail == Tail::overlap) line += " tail=overlap";
   if (schedule.streaming) line += " stream";
+  if (schedule.aligned) line += " align";
   append_list(line, "stage", schedule.stages, [](const Stage& stage) {
     return text(name_of(stage.operand), '@', stage.depth, stage.panels ? "" : ":rows");
   });
@@ -70,8 +71,10 @@ class Reader {
       schedule.tail = Tail::overlap;
     } else if (take("stream")) {
       schedule.streaming = true;
+    } else if (take("align")) {
+      schedule.aligned = true;
     } else if (!take("plain")) {
-      expected("loops=, tile=, vector=, splits=, tail=overlap, stream, stage=, prefetch= or plain");
+      expected("loops=, tile=, vector=, splits=, tail=overlap, stream, align, stage=, prefetch= or plain");
     }
   }
 

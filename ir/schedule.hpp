@@ -62,6 +62,7 @@ struct Schedule {
   int splits = 1;           // independent sets of accumulators, which hide the FMA's latency
   Tail tail = Tail::partial;
   bool streaming = false;  // output stores bypass the caches where the address allows
+  bool aligned = false;    // a copy's tiles start at the output's cache lines, wherever the output starts
   std::vector<Stage> stages;
   std::vector<Prefetch> prefetches;
 

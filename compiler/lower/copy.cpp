@@ -6,6 +6,7 @@
 #include "compiler/lower/copy_nest.hpp"
 #include "compiler/lower/copy_table.hpp"
 #include "compiler/schedule/copy.hpp"
+#include "compiler/schedule/copy_plan.hpp"
 
 namespace tilery::core {
 namespace {
@@ -38,7 +39,7 @@ bool has_tasks_in_parts(const Phase& phase, const Schedule& schedule) {
 }
 
 Schedule part_schedule(const Nest& nest, const Schedule& of_phase, const Target& target, const Frame& frame) {
-  return choose_nest_schedule(nest, target, {.streams = of_phase.streaming, .parallel = frame.first_task != kNoReg});
+  return choose_nest_schedule(nest, target, {.is_large = of_phase.streaming, .parallel = frame.first_task != kNoReg});
 }
 
 void lower_parts(Builder& builder, const Parts& parts, const Schedule& schedule, const SharedBlock& block,

@@ -16,14 +16,12 @@ class NestMover {
 
   void emit(const Block& whole) {
     const Streams streams = streams_of(nest_, schedule_, builder_.target());
-    if (streams == Streams::none || streams == Streams::runs)
-      return sweep(0, whole, {.runs = streams == Streams::runs});
-    shape_ = copy_shape(nest_, builder_.target());
-    const int needed = streams == Streams::lines ? shape_.out_size : kShuffleGroupBytes;
-    builder_.when(
-        builder_.distance_to_multiple(whole.cursors[kOut].at, needed), Comparison::equal, 0,
-        [&] { streams == Streams::lines ? stream_lines(whole) : sweep(0, whole, {.alignment = kShuffleGroupBytes}); },
-        [&] { sweep(0, whole, {}); });
+    if (!schedule_.aligned && streams != Streams::groups) return sweep(0, whole, {.runs = streams == Streams::runs});
+    if (schedule_.aligned) shape_ = copy_shape(nest_, builder_.target());
+    const auto fitting = [&] { schedule_.aligned ? align(whole) : sweep(0, whole, {.alignment = kShuffleGroupBytes}); };
+    const int needed = schedule_.aligned ? shape_.out_size : kShuffleGroupBytes;
+    builder_.when(builder_.distance_to_multiple(whole.cursors[kOut].at, needed), Comparison::equal, 0, fitting,
+                  [&] { sweep(0, whole, {}); });
   }
 
  private:
@@ -97,8 +95,9 @@ class NestMover {
 
   // Every row starts equally far from a line. If that is not zero, the tiles start at each row's first whole line.
   // That leaves seams, the lines in which one row ends and the next starts, and the first row's start and last's end.
-  void stream_lines(const Block& whole) {
+  void align(const Block& whole) {
     const int row = shape_.row;
+    const int alignment = schedule_.streaming ? kCacheLine : 0;
     const int64_t extent = nest_.extents[row];
     const Reg head = builder_.distance_to_multiple(whole.cursors[kOut].at, kCacheLine);
     const Reg entry = builder_.with_constant(Opcode::scale, head, table_pitch() / shape_.out_size);
@@ -114,11 +113,11 @@ class NestMover {
       // Its last block may be ragged, but always by whole tiles.
       inner.spans[row] = {extent, line(), builder_.pointer({lost, extent})};
       builder_.when(inner.spans[row].reg, Comparison::greater, 0,
-                    [&] { sweep(depth, inner, {.alignment = kCacheLine}); });
+                    [&] { sweep(depth, inner, {.alignment = alignment}); });
       builder_.when(head, Comparison::greater, 0, [&] {
         if (shape_.next != kNone)
           sweep(depth, part(seams, shape_.next, 0, nest_.extents[shape_.next] - 1),
-                {.alignment = kCacheLine, .row_offsets = offsets});
+                {.alignment = alignment, .row_offsets = offsets});
         move_ends(depth, rows);
       });
     });
@@ -146,7 +145,7 @@ class NestMover {
   const Schedule& schedule_;
   LoopWalker& walker_;
   std::vector<CopySide> sides_;
-  CopyShape shape_;  // only where lines or groups are streamed
+  CopyShape shape_;  // only where the tiles are aligned
 };
 
 }  // namespace

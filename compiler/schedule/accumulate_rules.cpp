@@ -80,6 +80,7 @@ std::string accumulate_objection(const Nest& nest, const Schedule& schedule, con
   for (const Stage& stage : schedule.stages)
     if (std::string objection = stage_objection(nest, schedule, target, stage); !objection.empty()) return objection;
   if (std::string objection = partial_sum_objection(nest, schedule); !objection.empty()) return objection;
+  if (schedule.aligned) return "only a copy can align its tiles";
   if (schedule.streaming && !target.streaming_stores) return "the target has no streaming stores";
   const RegisterTile tile = register_tile(nest, schedule, target);
   if (schedule.splits < 1 || schedule.splits > tile.steps)

@@ -13,9 +13,9 @@ namespace tilery::core {
 
 Schedule choose_copy_schedule(const Phase& phase, const Target& target);
 
-// What the phase allows one of its nests.
+// What a phase tells one of its nests.
 struct CopyFreedom {
-  bool streams = false;
+  bool is_large = false;  // it outgrows the caches, so the nest may stream
   bool parallel = false;
 };
 
@@ -23,8 +23,6 @@ Schedule choose_nest_schedule(const Nest& nest, const Target& target, CopyFreedo
 
 // Serial, with compact code, for a copy whose output stays in the caches.
 Schedule choose_staged_copy(const Nest& nest, const Target& target);
-
-bool is_worth_threads(double written_bytes);
 
 // All valid, the chosen one first.
 std::vector<Schedule> copy_candidates(const Phase& phase, const Target& target);

@@ -13,17 +13,16 @@ namespace {
 constexpr double kMostLoads = 1024;
 
 double tile_loads(const Nest& nest, const Schedule& schedule, const Target& target) {
-  CopyShape shape = schedule.vector_axis == kNone ? CopyShape{} : copy_shape(nest, target);
-  if (shape.unit != kNone && schedule.tile_count(shape.unit) < nest.extents[shape.unit]) shape = {};
+  const CopyShape shape = tile_shape(nest, schedule, target);
   const bool splats = shape.row != kNone && !nest.moves(kA, shape.row);
-  const bool transposes = shape.row != kNone && schedule.tile_count(shape.row) > 1 && !splats;
+  const bool crosses = shape.row != kNone && schedule.tile_count(shape.row) > 1 && !splats;
   double loads = 1;
   for (const TileSide& side : schedule.tile) {
     int64_t count = side.axis == shape.unit ? 1 : side.count;
     if (side.axis == shape.row && (shape.dense || splats)) count = ceil_div(count, shape.lanes);
     if (side.axis == shape.row && shape.dense && schedule.prefetches.empty())
       count = std::min<int64_t>(count, kMostUnrolledVectors);
-    if (side.axis == shape.column && transposes) count = ceil_div(count, shape.group);
+    if (side.axis == shape.column && crosses) count = ceil_div(count, shape.group);
     loads *= static_cast<double>(count);
   }
   return loads;
@@ -36,6 +35,8 @@ std::string nest_objection(const Nest& nest, const Schedule& schedule, const Tar
     return text("the output is not contiguous along the vector axis i", schedule.vector_axis);
   if (tile_loads(nest, schedule, target) * static_cast<double>(tile_variants(nest, schedule, target)) > kMostLoads)
     return text("the tile and its ragged ends take more than ", kMostLoads, " loads");
+  if (schedule.aligned && !can_align(nest, schedule, target))
+    return "to align, a tile must transpose rows of one cache line, and the output's strides be whole lines";
   if (schedule.streaming && streams_of(nest, schedule, target) == Streams::none)
     return "the tile's stores are not aligned alike in every step, so they cannot stream";
   return {};
@@ -43,7 +44,7 @@ std::string nest_objection(const Nest& nest, const Schedule& schedule, const Tar
 
 std::string several_objection(const Phase& phase, const Schedule& schedule) {
   if (schedule.loops.size() > 1 || !schedule.tile.empty() || schedule.vector_axis != kNone ||
-      schedule.tail != Tail::partial || !schedule.prefetches.empty())
+      schedule.tail != Tail::partial || schedule.aligned || !schedule.prefetches.empty())
     return "a phase of several copies takes only one loop, and stream";
   if (schedule.loops.empty()) return {};
   const int64_t extent = shared_axis(phase).extent;

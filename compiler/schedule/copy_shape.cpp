@@ -17,6 +17,11 @@ int find_axis(const Nest& nest, const Test& test) {
   return kNone;
 }
 
+bool keeps_alignment(const Nest& nest, int axis, int64_t steps, int64_t alignment) {
+  return wrapping_multiply(nest[kOut].strides[axis], wrapping_multiply(steps, size_of(nest[kOut].type))) % alignment ==
+         0;
+}
+
 }  // namespace
 
 CopyShape copy_shape(const Nest& nest, const Target& target) {
@@ -51,6 +56,11 @@ CopyShape copy_shape(const Nest& nest, const Target& target) {
   return shape;
 }
 
+bool transposes(const Nest& nest, const CopyShape& shape) {
+  return shape.row != kNone && shape.column != kNone &&
+         (nest.moves(kA, shape.row) || nest.extents[shape.row] < shape.group);
+}
+
 double written_bytes(const Nest& nest) {
   double bytes = size_of(nest[kOut].type);
   for (const int64_t extent : nest.extents) bytes *= static_cast<double>(extent);
@@ -63,26 +73,30 @@ double written_bytes(const Phase& phase) {
   return bytes;
 }
 
-Streams streams_of(const Nest& nest, const Schedule& schedule, const Target& target) {
-  if (!schedule.streaming || schedule.vector_axis == kNone || nest[kOut].indirect()) return Streams::none;
+CopyShape tile_shape(const Nest& nest, const Schedule& schedule, const Target& target) {
+  if (schedule.vector_axis == kNone) return {};
   const CopyShape shape = copy_shape(nest, target);
-  if (shape.row == kNone || (shape.unit != kNone && schedule.tile_count(shape.unit) < nest.extents[shape.unit]))
-    return Streams::none;
-  const int64_t count = schedule.tile_count(shape.row);
-  if (shape.dense && count > int64_t{kMostUnrolledVectors} * shape.lanes) return Streams::runs;
-  const auto is_aligned = [&](int axis, int64_t steps, int64_t alignment) {
-    return wrapping_multiply(nest[kOut].strides[axis], wrapping_multiply(steps, size_of(nest[kOut].type))) %
-               alignment ==
-           0;
-  };
+  return shape.unit == kNone || schedule.tile_count(shape.unit) == nest.extents[shape.unit] ? shape : CopyShape{};
+}
+
+bool can_align(const Nest& nest, const Schedule& schedule, const Target& target) {
+  const CopyShape shape = tile_shape(nest, schedule, target);
   const auto breaks_lines = [&](int axis) {
-    return axis != shape.unit && !is_aligned(axis, axis == shape.row ? nest.extents[axis] : 1, kCacheLine);
+    return axis != shape.unit && !keeps_alignment(nest, axis, axis == shape.row ? nest.extents[axis] : 1, kCacheLine);
   };
-  const bool listed = nest.indirect_axis != kNone;
-  if (shape.column != kNone && count * shape.out_size == kCacheLine && !listed &&
-      find_axis(nest, breaks_lines) == kNone)
-    return Streams::lines;
-  const auto keeps_groups = [&](const Loop& loop) { return is_aligned(loop.axis, loop.step, kShuffleGroupBytes); };
+  return shape.row != kNone && shape.column != kNone && nest.indirect_axis == kNone &&
+         schedule.tile_count(shape.row) * shape.out_size == kCacheLine && find_axis(nest, breaks_lines) == kNone;
+}
+
+Streams streams_of(const Nest& nest, const Schedule& schedule, const Target& target) {
+  if (!schedule.streaming || nest[kOut].indirect()) return Streams::none;
+  if (schedule.aligned) return Streams::lines;
+  const CopyShape shape = tile_shape(nest, schedule, target);
+  if (shape.row == kNone) return Streams::none;
+  if (shape.is_run(schedule.tile_count(shape.row))) return Streams::runs;
+  const auto keeps_groups = [&](const Loop& loop) {
+    return keeps_alignment(nest, loop.axis, loop.step, kShuffleGroupBytes);
+  };
   return std::ranges::all_of(schedule.loops, keeps_groups) ? Streams::groups : Streams::none;
 }
 

@@ -30,18 +30,29 @@ struct CopyShape {
   int out_size = 0;
   int lanes = 0;  // elements in a vector
   int group = 0;  // and in a shuffle's group
+
+  bool is_run(int64_t row_count) const { return dense && row_count > int64_t{kMostUnrolledVectors} * lanes; }
 };
 
 CopyShape copy_shape(const Nest& nest, const Target& target);
+
+// Whether a tile needs both the row and the column. It does not where one element fills whole groups of the row.
+bool transposes(const Nest& nest, const CopyShape& shape);
+
+// `copy_shape`, but with no axis where the schedule's tile moves element by element or cuts the unit.
+CopyShape tile_shape(const Nest& nest, const Schedule& schedule, const Target& target);
 
 // Of the output's elements.
 double written_bytes(const Nest& nest);
 double written_bytes(const Phase& phase);
 
+// Whether each row of a transposing tile is as long as a cache line, and all lie equally far from one.
+bool can_align(const Nest& nest, const Schedule& schedule, const Target& target);
+
 // How a schedule's wish to stream is met.
 enum class Streams : uint8_t {
   none,
-  lines,   // each row of a transposing tile is one line, wherever the output starts
+  lines,   // the tiles are aligned
   groups,  // 16 bytes at a time if the output is so aligned; the loops' order decides whether these fill lines
   runs,
 };

@@ -49,10 +49,11 @@ class Mutator {
   }
 
   void change_flag() {
-    const int64_t which = below(3);
+    const int64_t which = below(nest_.body == Body::copy ? 4 : 3);
     if (which == 0) schedule_.tail = schedule_.tail == Tail::overlap ? Tail::partial : Tail::overlap;
     if (which == 1) schedule_.streaming = !schedule_.streaming;
     if (which == 2) schedule_.splits = static_cast<int>(near(schedule_.splits));
+    if (which == 3) schedule_.aligned = !schedule_.aligned;
   }
 
   void change_stage() {

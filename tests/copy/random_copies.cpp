@@ -119,6 +119,7 @@ Schedule RandomCopies::any_schedule(const Phase& phase) {
     return schedule;
   }
   const Nest& nest = phase.nests[0];
+  schedule.aligned = one_in(2);
   schedule.tail = one_in(3) ? Tail::partial : Tail::overlap;
   std::vector<Loop> blocks;
   for (int axis = 0; axis < nest.rank(); ++axis) {
@@ -139,7 +140,7 @@ Schedule RandomCopies::any_schedule(const Phase& phase) {
 }
 
 Schedule RandomCopies::schedule(const Phase& phase, const Target& target) {
-  for (int attempts = one_in(2) ? 20 : 0; attempts > 0; --attempts)
+  for (int attempts = one_in(2) ? 30 : 0; attempts > 0; --attempts)
     if (Schedule any = any_schedule(phase); copy_objection(phase, any, target).empty()) return any;
   const std::vector<Schedule> candidates = copy_candidates(phase, target);
   Schedule chosen = candidates[one_in(2) ? 0 : below(std::ssize(candidates))];
