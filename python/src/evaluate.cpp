@@ -1,0 +1,148 @@
+#include "python/src/evaluate.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "python/src/dtypes.hpp"
+#include "python/src/numpy.hpp"
+#include "python/src/run.hpp"
+
+namespace tilery::python {
+namespace {
+
+tilery_activation parse_activation(nb::handle act) {
+  if (!is_given(act)) return TILERY_ACT_NONE;
+  constexpr std::array<std::string_view, 4> kNames = {"relu", "relu6", "gelu", "silu"};
+  const char* name = c_string(act, "act");
+  const auto* match = std::ranges::find(kNames, name);
+  if (match == kNames.end()) raise(PyExc_ValueError, "act must be relu, relu6, gelu or silu, not '", name, '\'');
+  return static_cast<tilery_activation>(TILERY_ACT_RELU + (match - kNames.begin()));
+}
+
+tilery_order parse_order(nb::handle order, const std::vector<Array>& inputs) {
+  const std::string_view name = is_given(order) ? c_string(order, "order") : "C";
+  if (name == "C" || name == "K") return TILERY_ORDER_C;
+  if (name != "F" && name != "A") raise(PyExc_ValueError, "order must be C, F, A or K, not '", name, '\'');
+  const auto is_column_major = [](const Array& input) { return input.is_dense(TILERY_ORDER_F); };
+  return name == "F" || std::ranges::all_of(inputs, is_column_major) ? TILERY_ORDER_F : TILERY_ORDER_C;
+}
+
+// Where the dtypes differ and the library takes them, they are among f32, f16 and bf16.
+tilery_dtype promoted(const std::vector<Array>& inputs) {
+  if (inputs.empty()) return TILERY_F32;
+  const tilery_dtype first = inputs.front().dtype();
+  const bool all_alike = std::ranges::all_of(inputs, [&](const Array& input) { return input.dtype() == first; });
+  return all_alike || (first != TILERY_F16 && first != TILERY_BF16) ? first : TILERY_F32;
+}
+
+void check_casting(const std::vector<Array>& inputs, tilery_dtype to, nb::handle casting) {
+  for (const Array& input : inputs) {
+    if (nb::cast<bool>(
+            numpy::module().attr("can_cast")(numpy::descriptor_of(input.dtype()), numpy::descriptor_of(to), casting)))
+      continue;
+    raise(PyExc_TypeError, "cannot cast ", kDTypes[input.dtype()].name, " to ", kDTypes[to].name, " under casting='",
+          c_string(casting, "casting"), '\'');
+  }
+}
+
+// As in NumPy, an input that the output may overwrite is read from a copy.
+void make_readable(Array& input, const std::optional<Array>& out) {
+  if (!input.is_addressable()) {
+    input = input.addressable_copy();
+  } else if (out && input.may_overlap(*out)) {
+    input = Array::input(evaluate(tilery_copy(nullptr), {input}, {}), "a copy");
+  }
+}
+
+// A value other than 0 or 1 is given at the call, so that one kernel serves them all.
+class Scalar {
+ public:
+  Scalar(double value, double& constant, tilery_scalar_source& source)
+      : wide_(value), narrow_(static_cast<float>(value)) {
+    if (at_call()) source = TILERY_ARG;
+    if (!at_call()) constant = value;
+  }
+  void add_to(std::vector<void*>& args, tilery_dtype type) {
+    if (at_call()) args.push_back(type == TILERY_F64 ? static_cast<void*>(&wide_) : &narrow_);
+  }
+
+ private:
+  bool at_call() const { return wide_ != 0 && wide_ != 1; }
+  double wide_;
+  float narrow_;
+};
+
+// What the caller asks of the output, or all of its description.
+tilery_tensor output_layout(const std::vector<Array>& inputs, const std::optional<Array>& out,
+                            const Keywords& keywords) {
+  tilery_tensor layout = {
+      .dtype = promoted(inputs), .rank = TILERY_RESULT_RANK, .order = parse_order(keywords.order, inputs)};
+  if (is_given(keywords.dtype)) layout.dtype = parse_dtype(keywords.dtype);
+  if (out && is_given(keywords.dtype) && out->dtype() != layout.dtype) {
+    raise(PyExc_TypeError, "dtype is ", kDTypes[layout.dtype].name, ", but out is ", kDTypes[out->dtype()].name);
+  }
+  if (out) layout = out->tensor();
+  if (is_given(keywords.casting)) check_casting(inputs, layout.dtype, keywords.casting);
+  return layout;
+}
+
+}  // namespace
+
+nb::object evaluate(tilery_problem problem, std::vector<Array> inputs, const Keywords& keywords,
+                    const tilery_view* view) {
+  std::optional<Array> out;
+  if (is_given(keywords.out)) out = Array::output(keywords.out, "out");
+  if (!out && keywords.beta != 0) raise(PyExc_ValueError, "beta scales the old output, so it needs out=");
+  const bool copies_back = out && !out->is_addressable();
+  if (copies_back) out = out->addressable_copy();
+
+  std::vector<tilery_tensor> tensors;
+  std::vector<void*> args;
+  tensors.reserve(inputs.size() + 1);
+  args.reserve(inputs.size() + 4);
+  int64_t elements = 0;
+  const auto add = [&](Array& array, const tilery_view* through) -> tilery_tensor* {
+    make_readable(array, out);
+    args.push_back(array.data());
+    elements += std::min<int64_t>(array.size(), INT32_MAX);
+    tilery_tensor& tensor = tensors.emplace_back(array.tensor());
+    tensor.view_count = through != nullptr ? 1 : 0;
+    tensor.views = through;
+    return &tensor;
+  };
+  for (Array& input : inputs) add(input, view);
+  problem.inputs = tensors.data();
+  problem.input_count = inputs.size();
+  std::optional<Array> bias;
+  if (is_given(keywords.bias)) problem.bias = add(bias.emplace(Array::input(keywords.bias, "bias")), nullptr);
+  problem.act = parse_activation(keywords.act);
+  Scalar alpha(keywords.alpha, problem.alpha, problem.alpha_source);
+  Scalar beta(keywords.beta, problem.beta, problem.beta_source);
+  tilery_tensor layout = output_layout(inputs, out, keywords);
+  problem.out = &layout;
+
+  tilery_kernel* compiled = nullptr;
+  check(tilery_compile_problem(&problem, nullptr, &compiled));
+  const KernelHandle kernel(compiled);
+  if (!out) {
+    const tilery_result* result = tilery_kernel_result(compiled);
+    if (result == nullptr) throw std::bad_alloc();
+    layout.rank = result->rank;
+    layout.shape = result->shape;
+    out = Array::allocate(layout, inputs.front().is_torch());
+  }
+  alpha.add_to(args, layout.dtype);
+  beta.add_to(args, layout.dtype);
+  args.push_back(out->data());
+  // The sizes of an einsum's many inputs say nothing of its temporaries'.
+  const bool unbounded = problem.op == TILERY_OP_EINSUM && inputs.size() > 3;
+  run(compiled, args, unbounded ? INT64_MAX : elements + out->size());
+  if (!copies_back) return out->object();
+  keywords.out[nb::ellipsis()] = out->object();
+  return nb::borrow(keywords.out);
+}
+
+}  // namespace tilery::python

@@ -1,0 +1,24 @@
+// Completes a problem from Python's arrays and keywords, then compiles and runs it.
+#pragma once
+
+#include <vector>
+
+#include "python/src/array.hpp"
+
+namespace tilery::python {
+
+// As the caller gave them; None or unset means the default.
+struct Keywords {
+  nb::handle out, dtype, order, casting;
+  double alpha = 1;
+  double beta = 0;
+  nb::handle bias, act;
+};
+
+inline bool is_given(nb::handle keyword) { return keyword && !keyword.is_none(); }
+
+// The problem holds the op and its own options. Every input is seen through `view`, if there is one.
+nb::object evaluate(tilery_problem problem, std::vector<Array> inputs, const Keywords& keywords,
+                    const tilery_view* view = nullptr);
+
+}  // namespace tilery::python

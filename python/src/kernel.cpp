@@ -1,0 +1,77 @@
+// tilery.compile, and the kernel that it returns.
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <string_view>
+
+#include "python/src/bindings.hpp"
+#include "python/src/kernel_call.hpp"
+#include "python/src/run.hpp"
+
+namespace tilery::python {
+namespace {
+
+using nb::handle;
+
+struct Kernel {
+  KernelHandle handle;
+};
+
+Kernel compile(handle spec, handle target, handle tuning, handle schedule) {
+  tilery_options* created = nullptr;
+  if (!target.is_none() || !tuning.is_none() || !schedule.is_none()) check(tilery_options_create(&created));
+  const std::unique_ptr<tilery_options, Releaser<tilery_options_destroy>> options(created);
+  if (!target.is_none()) check(tilery_options_set_target(created, c_string(target, "target")));
+  if (!schedule.is_none()) check(tilery_options_set_schedule(created, c_string(schedule, "schedule")));
+  if (!tuning.is_none()) {
+    PyObject* path = nullptr;
+    if (PyUnicode_FSConverter(tuning.ptr(), static_cast<void*>(&path)) == 0) throw nb::python_error();
+    check(tilery_options_set_tuning(created, nb::steal<nb::bytes>(path).c_str()));
+  }
+  tilery_kernel* kernel = nullptr;
+  check(tilery_compile(c_string(spec, "spec"), created, &kernel));
+  return {KernelHandle(kernel)};
+}
+
+nb::str dump(const Kernel& kernel, handle stage) {
+  constexpr std::array<std::string_view, 5> kStages = {"nest", "schedule", "vector", "llvm", "asm"};
+  const char* name = c_string(stage, "stage");
+  const auto* match = std::ranges::find(kStages, name);
+  if (match == kStages.end())
+    raise(PyExc_ValueError, "stage must be one of ", core::joined(kStages, ", "), ", not '", name, '\'');
+  char* printed = nullptr;
+  check(tilery_kernel_dump(kernel.handle.get(), static_cast<tilery_stage>(match - kStages.begin()), &printed));
+  return nb::str(std::unique_ptr<char, Releaser<tilery_free>>(printed).get());
+}
+
+template <const char* (*read)(const tilery_kernel*)>
+const char* property(const Kernel& kernel) {
+  const char* value = read(kernel.handle.get());
+  if (value == nullptr) throw std::bad_alloc();
+  return value;
+}
+
+}  // namespace
+
+void bind_kernel(nb::module_& module) {
+  const auto optional = [](const char* name) { return nb::arg(name) = nb::none(); };
+  nb::class_<Kernel>(module, "Kernel", "Machine code for one spec.", nb::is_final())
+      .def_prop_ro("spec", property<tilery_kernel_spec>, "The canonical spec.")
+      .def_prop_ro("target", property<tilery_kernel_target>)
+      .def_prop_ro("schedule", property<tilery_kernel_schedule>)
+      .def("dump", dump, nb::arg("stage") = "asm", "A stage as text: nest, schedule, vector, llvm or asm.")
+      .def(
+          "__call__",
+          [](const Kernel& kernel, const nb::args& inputs, handle bias, handle alpha, handle beta, handle out) {
+            return call_kernel(kernel.handle.get(), inputs, bias, alpha, beta, out);
+          },
+          nb::arg("inputs"), optional("bias"), optional("alpha"), optional("beta"), optional("out"),
+          "Runs on arrays with the spec's dtypes, shapes and strides; a batch is a sequence of them.")
+      .def("__repr__", [](const Kernel& kernel) {
+        return nb::str("tilery.compile({!r})").format(property<tilery_kernel_spec>(kernel));
+      });
+  module.def("compile", compile, nb::arg("spec"), nb::kw_only(), optional("target"), optional("tuning"),
+             optional("schedule"), "Compiles a spec, or finds it in the cache.");
+}
+
+}  // namespace tilery::python

@@ -1,0 +1,189 @@
+#include "python/src/kernel_call.hpp"
+
+#include <algorithm>
+#include <list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "python/src/array.hpp"
+#include "python/src/dtypes.hpp"
+#include "python/src/numpy.hpp"
+#include "python/src/run.hpp"
+
+namespace tilery::python {
+namespace {
+
+using nb::handle;
+
+std::string described(const tilery_tensor& tensor) {
+  return text(kDTypes[tensor.dtype].name, " of shape (", core::joined(std::span(tensor.shape, tensor.rank), ", "),
+              ") and element strides (", core::joined(std::span(tensor.strides, tensor.rank), ", "), ')');
+}
+
+void check_layout(const Array& array, const tilery_tensor& wanted, const std::string& name) {
+  if (!array.is_addressable()) raise(PyExc_ValueError, name, " is misaligned or byte-swapped");
+  bool fits = array.dtype() == wanted.dtype && std::ranges::equal(array.shape(), std::span(wanted.shape, wanted.rank));
+  for (int axis = 0; fits && axis < wanted.rank; ++axis) {
+    fits = wanted.shape[axis] == 1 || array.strides()[axis] == wanted.strides[axis] || array.size() == 0;
+  }
+  if (fits) return;
+  raise(array.dtype() == wanted.dtype ? PyExc_ValueError : PyExc_TypeError, name, " must be ", described(wanted),
+        ", but is ", described(array.tensor()));
+}
+
+class Call {
+ public:
+  explicit Call(const tilery_kernel* kernel) : kernel_(kernel), count_(tilery_kernel_argument_count(kernel)) {
+    if (tilery_kernel_spec(kernel) == nullptr || tilery_kernel_argument(kernel, 0) == nullptr) throw std::bad_alloc();
+    args_.reserve(count_);
+    arrays_.reserve(count_);
+  }
+
+  void add_inputs(const nb::args& inputs) {
+    size_t wanted = 0;
+    while (tilery_kernel_argument(kernel_, wanted)->role == TILERY_ROLE_INPUT) ++wanted;
+    if (inputs.size() != wanted) raise(PyExc_TypeError, "the kernel takes ", wanted, " inputs, not ", inputs.size());
+    for (const handle input : inputs) add_tensors(input, text("input ", args_.size()));
+    if (next().role == TILERY_ROLE_COUNT) args_.push_back(&*items_);  // NOLINT(*-unchecked-optional-access)
+  }
+
+  void add_keyword(tilery_role role, handle value, const char* name) {
+    const bool wanted = next().role == role;
+    if (wanted == value.is_none()) raise(PyExc_TypeError, "the kernel ", wanted ? "needs " : "takes no ", name, '=');
+    if (!wanted) return;
+    if (role == TILERY_ROLE_BIAS) {
+      add_tensors(value, name);
+      return;
+    }
+    const Array& numbers = arrays_.emplace_back(
+        Array::input(numpy::module().attr("array")(value, numpy::descriptor_of(next().tensor.dtype)), name));
+    const int64_t count = next().items == TILERY_BATCH_ARG ? items_.value_or(0) : next().items;
+    if (numbers.rank() > 1 || numbers.size() != count)
+      raise(PyExc_ValueError, name, " must hold ", count, " number(s), not ", numbers.size());
+    args_.push_back(numbers.data());
+  }
+
+  nb::object add_outputs(handle out) {
+    first_output_ = arrays_.size();
+    if (out.is_none() && std::string_view(tilery_kernel_spec(kernel_)).find(" beta=") != std::string_view::npos) {
+      raise(PyExc_ValueError, "beta scales the old output, so it needs out=");
+    }
+    if (args_.size() + 1 == count_) return add_output(out, "out");
+    if (!out.is_none() && nb::len(out) != 2) raise(PyExc_ValueError, "out must be the pair (dA, dB)");
+    const nb::object first = add_output(out.is_none() ? nb::none() : nb::object(out[0]), "dA");
+    return nb::make_tuple(first, add_output(out.is_none() ? nb::none() : nb::object(out[1]), "dB"));
+  }
+
+  void run() {
+    int64_t elements = 0;
+    for (const Array& array : arrays_) elements += std::min<int64_t>(array.size(), INT32_MAX);
+    python::run(kernel_, args_, arrays_.size() > 4 ? INT64_MAX : elements);
+  }
+
+  // Sweeps the arrays by address, so that a batch of separate ones takes no quadratic time.
+  void refuse_overlaps() const {
+    std::vector<size_t> order(arrays_.size());
+    for (size_t i = 0; i < order.size(); ++i) order[i] = i;
+    std::ranges::sort(order, {}, [&](size_t i) { return arrays_[i].byte_range(); });
+    std::vector<size_t> inputs;
+    std::vector<size_t> outputs;
+    for (const size_t index : order) {
+      const bool written = index >= first_output_;
+      refuse_shared(outputs, index);
+      if (written) refuse_shared(inputs, index);
+      (written ? outputs : inputs).push_back(index);
+    }
+  }
+
+ private:
+  const tilery_argument& next() const { return *tilery_kernel_argument(kernel_, args_.size()); }
+
+  void* add_array(handle object, const std::string& name) {
+    const tilery_argument& wanted = next();
+    arrays_.push_back((wanted.role == TILERY_ROLE_OUTPUT ? Array::output : Array::input)(object, name.c_str()));
+    check_layout(arrays_.back(), wanted.tensor, name);
+    return arrays_.back().data();
+  }
+
+  void add_tensors(handle object, const std::string& name) {
+    if (!next().indirect) {
+      args_.push_back(add_array(object, name));
+      return;
+    }
+    std::vector<void*>& addresses = address_lists_.emplace_back();
+    addresses.reserve(nb::len_hint(object) + 1);  // never null
+    for (const handle item : object)
+      addresses.push_back(add_array(item, text("item ", addresses.size(), " of ", name)));
+    if (!items_) items_ = next().items == TILERY_BATCH_ARG ? std::ssize(addresses) : next().items;
+    if (std::ssize(addresses) != *items_)
+      raise(PyExc_ValueError, name, " has ", addresses.size(), " items, but the batch has ", *items_);
+    args_.push_back(static_cast<void*>(addresses.data()));
+  }
+
+  nb::object add_output(handle given, const char* name) {
+    const auto allocate = [&] {
+      return Array::allocate(next().tensor, first_output_ > 0 && arrays_.front().is_torch()).object();
+    };
+    nb::object out = nb::borrow(given);
+    if (given.is_none() && next().indirect) {
+      nb::list items;
+      for (int64_t i = 0; i < items_.value_or(0); ++i) items.append(allocate());
+      out = std::move(items);
+    } else if (given.is_none()) {
+      out = allocate();
+    }
+    add_tensors(out, name);
+    return out;
+  }
+
+  // `earlier` begin at or below the array. Those that end below it are dropped, as they do for all later ones.
+  void refuse_shared(std::vector<size_t>& earlier, size_t index) const {
+    const Array& array = arrays_[index];
+    std::erase_if(earlier, [&](size_t other) { return !arrays_[other].may_overlap(array); });
+    for (const size_t other : earlier) {
+      if (nb::cast<bool>(numpy::module().attr("shares_memory")(as_bytes(array), as_bytes(arrays_[other])))) {
+        raise(PyExc_ValueError, "an output overlaps an input or another output");
+      }
+    }
+  }
+
+  // A NumPy array on the same memory, whoever owns it.
+  static nb::object as_bytes(const Array& array) {
+    const int64_t size = kDTypes[array.dtype()].size;
+    std::vector<size_t> shape(array.shape().begin(), array.shape().end());
+    std::vector<int64_t> strides;
+    for (const int64_t stride : array.strides()) strides.push_back(stride * size);
+    shape.push_back(size);
+    strides.push_back(1);
+    return nb::ndarray<nb::numpy, uint8_t>(array.data(), shape.size(), shape.data(), array.object(), strides.data())
+        .cast();
+  }
+
+  const tilery_kernel* kernel_;
+  size_t count_;
+  std::vector<void*> args_;
+  std::vector<Array> arrays_;
+  size_t first_output_ = 0;
+  std::list<std::vector<void*>> address_lists_;
+  std::optional<int64_t> items_;
+};
+
+}  // namespace
+
+nb::object call_kernel(const tilery_kernel* kernel, const nb::args& inputs, handle bias, handle alpha, handle beta,
+                       handle out) {
+  Call call(kernel);
+  call.add_inputs(inputs);
+  call.add_keyword(TILERY_ROLE_BIAS, bias, "bias");
+  call.add_keyword(TILERY_ROLE_ALPHA, alpha, "alpha");
+  call.add_keyword(TILERY_ROLE_BETA, beta, "beta");
+  nb::object result = call.add_outputs(out);
+  if (!out.is_none()) call.refuse_overlaps();
+  call.run();
+  return result;
+}
+
+}  // namespace tilery::python

@@ -1,0 +1,17 @@
+#include <nanobind/stl/optional.h>
+
+#include "python/src/bindings.hpp"
+#include "python/src/numpy.hpp"
+#include "python/src/run.hpp"
+
+NB_MODULE(_core, module) {
+  using namespace tilery::python;
+  numpy::initialize();
+  // A kernel that a daemon thread or a cache still holds at exit is no leak.
+  nb::set_leak_warnings(false);
+  module.attr("__version__") = tilery_version();
+  bind_functions(module);
+  bind_kernel(module);
+  module.def("set_num_threads", set_num_threads, nb::arg("count").none(),
+             "Lets later calls use up to this many threads. 0 is all cores, and None leaves it to TILERY_NUM_THREADS.");
+}

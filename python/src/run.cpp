@@ -1,0 +1,50 @@
+#include "python/src/run.hpp"
+
+#include <unistd.h>
+
+#include <utility>
+
+namespace tilery::python {
+namespace {
+
+// Taking the GIL back from a busy thread costs up to 5 ms, and a kernel on this many elements a few microseconds.
+constexpr int64_t kMostElementsUnderGil = 8192;
+
+// The GIL guards the pointer. A run keeps the context that it began with.
+std::shared_ptr<tilery_context> current_context;
+
+// As Python exits, it ends a daemon thread that asks for the GIL by unwinding it, which would abort the process at
+// nanobind's noexcept frames. Such a thread sleeps here until the process is gone.
+void retake_gil(PyThreadState* state) {
+  struct SleepIfUnwound {
+    bool returned = false;
+    ~SleepIfUnwound() {
+      while (!returned) pause();
+    }
+  } guard;
+  PyEval_RestoreThread(state);
+  guard.returned = true;
+}
+
+}  // namespace
+
+void set_num_threads(std::optional<int> count) {
+  std::shared_ptr<tilery_context> context;
+  if (count) {
+    tilery_context* created = nullptr;
+    check(tilery_context_create(&created));
+    context.reset(created, tilery_context_destroy);
+    check(tilery_context_set_threads(created, *count));
+  }
+  current_context = std::move(context);
+}
+
+void run(const tilery_kernel* kernel, const std::vector<void*>& args, int64_t elements) {
+  const std::shared_ptr<tilery_context> context = current_context;
+  PyThreadState* state = elements > kMostElementsUnderGil ? PyEval_SaveThread() : nullptr;
+  const tilery_status status = tilery_run_with(kernel, args.data(), context.get());
+  if (state != nullptr) retake_gil(state);
+  check(status);
+}
+
+}  // namespace tilery::python

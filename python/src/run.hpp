@@ -1,0 +1,25 @@
+// Holding and running kernels.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "python/src/errors.hpp"
+
+namespace tilery::python {
+
+template <auto release>
+struct Releaser {
+  void operator()(auto* object) const { release(object); }
+};
+using KernelHandle = std::unique_ptr<tilery_kernel, Releaser<tilery_release>>;
+
+// Without a count, TILERY_NUM_THREADS decides again.
+void set_num_threads(std::optional<int> count);
+
+// Lets other Python threads run meanwhile, unless so few elements are involved that it is over sooner.
+void run(const tilery_kernel* kernel, const std::vector<void*>& args, int64_t elements);
+
+}  // namespace tilery::python

@@ -1,0 +1,16 @@
+"""Runs the command-line tool that the wheel brings."""
+
+import os
+import signal
+import sys
+
+
+def main() -> None:
+    # Python ignores these, and the tool would inherit that.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    os.execv(os.path.join(os.path.dirname(__file__), "tilery"), ["tilery", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()
