@@ -1,1 +1,2 @@
-tilery_test(vector tilery_test_support tilery_test_runner)
+add_subdirectory(random)
+tilery_test(vector tilery_random_programs tilery_test_runner)

@@ -10,7 +10,7 @@
 #include "targets/targets.hpp"
 #include "tests/support/random_nest.hpp"
 #include "tests/support/trial.hpp"
-#include "tests/vector/random_program.hpp"
+#include "tests/vector/random/random_program.hpp"
 
 namespace tilery::test {
 namespace {

@@ -1,10 +1,10 @@
-#include "tests/vector/random_program.hpp"
+#include "tests/vector/random/random_program.hpp"
 
 #include <cstring>
 
 #include "ir/element.hpp"
-#include "tests/vector/program_writer.hpp"
-#include "tests/vector/random_vectors.hpp"
+#include "tests/vector/random/program_writer.hpp"
+#include "tests/vector/random/random_vectors.hpp"
 
 namespace tilery::test {
 

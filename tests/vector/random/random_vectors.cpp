@@ -1,4 +1,4 @@
-#include "tests/vector/random_vectors.hpp"
+#include "tests/vector/random/random_vectors.hpp"
 
 #include <algorithm>
 #include <bit>

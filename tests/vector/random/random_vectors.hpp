@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "tests/vector/program_writer.hpp"
+#include "tests/vector/random/program_writer.hpp"
 
 namespace tilery::test {
 

@@ -1,0 +1,2 @@
+add_library(tilery_random_programs STATIC random_program.cpp random_vectors.cpp)
+target_link_libraries(tilery_random_programs PUBLIC tilery_test_support)
