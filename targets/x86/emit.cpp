@@ -30,7 +30,7 @@ class Emitter {
         vectors_(as_, integers_, masks_, program, target, ranges_) {}
 
   MachineCode run() && {
-    integers_.emit_plain_entry();
+    integers_.emit_plain_entry(ranges_);
     code_.task_entry = as_.getSize();
     integers_.open_frame();
     if (has_masks_) masks_.enter(ops_);

@@ -18,9 +18,10 @@ uint32_t immediate(int64_t value) { return static_cast<uint32_t>(value); }
 
 }  // namespace
 
-void Integers::emit_plain_entry() {
+void Integers::emit_plain_entry(std::span<const LiveRange> ranges) {
   for (const Op& op : program_.ops) {
     if (op.code != Opcode::parameter) return;
+    if (ranges[op.dst].last == ranges[op.dst].first) continue;
     const Reg64 gpr(kParameterGprs[op.imm]);
     switch (static_cast<Parameter>(op.imm)) {
       case Parameter::private_workspace:

@@ -34,7 +34,7 @@ class Integers {
       : as_(assembler), program_(program), homes_(assign_integer_homes(program, ranges)) {}
 
   // The plain entry sets the parameters that its caller does not pass, and runs on into the task entry.
-  void emit_plain_entry();
+  void emit_plain_entry(std::span<const LiveRange> ranges);
   void open_frame();
   void close_frame();
 

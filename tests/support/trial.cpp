@@ -72,16 +72,30 @@ Trial::Trial(const Program& program, uint64_t seed) : random_(seed), count_(stat
     const Extent used = {low * size_of(operand.type), high * size_of(operand.type)};
     Extent& extent = extents_.try_emplace(argument, used).first->second;
     extent = {std::min(extent.low, used.low), std::max(extent.high, used.high)};
-    if (nest.count_argument != kNone) count_ = std::min(count_, nest.extents[nest.indirect_axis]);
   });
-  for_each_use(program, [&](const Nest& nest, Role role, int64_t argument) {
-    if (extents_[argument].buffers.empty()) allocate(nest, role, argument);
-    for (const int buffer : extents_[argument].buffers) fill(nest, role, buffer, -extents_[argument].low);
-    if (role == kOut && nest.count_argument != kNone) {
-      const int buffer = add_buffer(sizeof count_, {});
-      std::memcpy(buffers_[buffer].bytes.data(), &count_, sizeof count_);
-      buffers_[0].pointers.push_back({nest.count_argument * kAddressBytes, {buffer}});
+  int count_argument = program.item_loop ? program.item_loop->count_argument : kNone;
+  for (const Phase& phase : program.phases)
+    for (const Nest& nest : phase.nests) {
+      if (nest.count_argument == kNone) continue;
+      count_argument = nest.count_argument;
+      count_ = std::min(count_, nest.extents[nest.indirect_axis]);
     }
+  if (count_argument != kNone) {
+    const int buffer = add_buffer(sizeof count_, {});
+    std::memcpy(buffers_[buffer].bytes.data(), &count_, sizeof count_);
+    buffers_[0].pointers.push_back({count_argument * kAddressBytes, {buffer}});
+  }
+  for_each_use(program, [&](const Nest& nest, Role role, int64_t argument) {
+    // An item loop walks along an array of addresses, or of numbers.
+    const int step = program.item_loop ? program.item_loop->steps[argument] : 0;
+    const int64_t numbers = step != 0 && nest[role].place == Place::argument ? std::max<int64_t>(count_, 1) : 1;
+    Extent& extent = extents_[argument];
+    if (extent.buffers.empty()) {
+      extent.high += step * (numbers - 1);
+      allocate(nest, role, argument, step != 0 ? count_ : items(nest));
+    }
+    for (const int buffer : extent.buffers)
+      for (int64_t item = 0; item < numbers; ++item) fill(nest, role, buffer, item * step - extent.low);
   });
   expected_ = buffers_;
   std::vector<uint8_t> temporaries(program.temporary_bytes);
@@ -99,7 +113,7 @@ int Trial::add_buffer(int64_t bytes, Contents contents) {
   return static_cast<int>(buffers_.size()) - 1;
 }
 
-void Trial::allocate(const Nest& nest, Role role, int64_t argument) {
+void Trial::allocate(const Nest& nest, Role role, int64_t argument, int64_t listed) {
   Extent& extent = extents_[argument];
   // An output of whole lines that touched a guard page would always be aligned.
   if (role == kOut && random_() % 3 == 0)
@@ -108,10 +122,10 @@ void Trial::allocate(const Nest& nest, Role role, int64_t argument) {
   int holder = 0;
   const bool is_list = nest[role].place == Place::address_list;
   if (is_list) {
-    holder = add_buffer(items(nest) * int64_t{kAddressBytes}, {});
+    holder = add_buffer(listed * int64_t{kAddressBytes}, {});
     buffers_[0].pointers.push_back({std::exchange(slot.at, 0), {holder}});
   }
-  for (int64_t item = 0; item < (is_list ? items(nest) : 1); ++item, slot.at += kAddressBytes) {
+  for (int64_t item = 0; item < (is_list ? listed : 1); ++item, slot.at += kAddressBytes) {
     const int buffer = add_buffer(extent.high - extent.low, {nest[role].type});
     // Another NaN, so that an input's gap shows in an output's.
     for (size_t i = 0; role != kOut && i < buffers_[buffer].bytes.size(); ++i)

@@ -1,6 +1,7 @@
 // Whole kernels for AVX-512 and NEON against the reference: on the host if it can, and else under an emulator.
 #include <doctest/doctest.h>
 
+#include <cmath>
 #include <fstream>
 #include <iterator>
 #include <string>
@@ -67,6 +68,17 @@ bool is_small(const Problem& problem) {
   return amount.flops <= cases(4, 40) * 1e6 && amount.bytes <= 4e6 && bytes <= 32e6;
 }
 
+// Results are compared exactly, which a factor like 0.3 would not allow.
+Program with_exact_scalars(Program program) {
+  for (Phase& phase : program.phases) {
+    for (Nest& nest : phase.nests) {
+      for (double* scalar : {&nest.alpha, &nest.beta})
+        *scalar = std::copysign(std::ceil(std::abs(*scalar) * 8) / 8, *scalar);
+    }
+  }
+  return program;
+}
+
 TEST_CASE("the conformance cases that are small enough") {
   for (const Isa isa : kIsas) {
     Batch batch(isa);
@@ -77,7 +89,7 @@ TEST_CASE("the conformance cases that are small enough") {
       for (const SpecLine& line : split_specs(content)) {
         const Problem problem = parse_spec(line.spec);
         if (!is_small(problem)) continue;
-        const Program program = canonicalize(to_nests(problem));
+        const Program program = with_exact_scalars(canonicalize(to_nests(problem)));
         batch.add(std::string(line.spec), program, choose_plan(program, describe(isa)), ++count);
       }
     }
