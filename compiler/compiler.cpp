@@ -17,6 +17,7 @@ namespace {
 bool copies(const Phase& phase) { return phase.nests.front().body == Body::copy; }
 
 std::string objection(const Phase& phase, const Schedule& schedule, const Target& target) {
+  if (copies(phase) && !schedule.lookaheads.empty()) return "only a sum can look ahead";
   return copies(phase) ? copy_objection(phase, schedule, target)
                        : accumulate_objection(phase.nests.front(), schedule, target);
 }

@@ -32,6 +32,8 @@ std::string to_string(const Schedule& schedule) {
   append_list(line, "prefetch", schedule.prefetches, [](const Prefetch& prefetch) {
     return text(name_of(prefetch.operand), ":i", prefetch.axis, ':', prefetch.distance);
   });
+  append_list(line, "ahead", schedule.lookaheads,
+              [](const Lookahead& ahead) { return text(name_of(ahead.operand), '@', ahead.depth); });
   return line.empty() ? "plain" : line.substr(1);
 }
 
@@ -63,6 +65,9 @@ class Reader {
     } else if (take("prefetch=")) {
       do schedule.prefetches.push_back({role(), number_after<int>(":i"), number_after<int64_t>(":")});
       while (take(","));
+    } else if (take("ahead=")) {
+      do schedule.lookaheads.push_back({role(), number_after<int>("@")});
+      while (take(","));
     } else if (take("vector=")) {
       schedule.vector_axis = axis();
     } else if (take("splits")) {
@@ -74,7 +79,7 @@ class Reader {
     } else if (take("align")) {
       schedule.aligned = true;
     } else if (!take("plain")) {
-      expected("loops=, tile=, vector=, splits=, tail=overlap, stream, align, stage=, prefetch= or plain");
+      expected("loops=, tile=, vector=, splits=, tail=overlap, stream, align, stage=, prefetch=, ahead= or plain");
     }
   }
 

@@ -49,6 +49,14 @@ struct Prefetch {
   bool operator==(const Prefetch&) const = default;
 };
 
+// Inside `depth` loops, the tiles of a sum share the work of prefetching the block that an operand has in the next
+// step of the last of those loops.
+struct Lookahead {
+  Role operand = kA;
+  int depth = 1;
+  bool operator==(const Lookahead&) const = default;
+};
+
 // What becomes of a last vector that is not full.
 enum class Tail : uint8_t {
   partial,  // it touches fewer lanes
@@ -65,6 +73,7 @@ struct Schedule {
   bool aligned = false;    // a copy's tiles start at the output's cache lines, wherever the output starts
   std::vector<Stage> stages;
   std::vector<Prefetch> prefetches;
+  std::vector<Lookahead> lookaheads;
 
   const TileSide* side(int axis) const {
     for (const TileSide& each : tile)
@@ -76,6 +85,17 @@ struct Schedule {
     for (const Stage& each : stages)
       if (each.operand == operand) return &each;
     return nullptr;
+  }
+  const Lookahead* lookahead(Role operand) const {
+    for (const Lookahead& each : lookaheads)
+      if (each.operand == operand) return &each;
+    return nullptr;
+  }
+  // Calls `visit` on the depth of each stage and lookahead, which must follow the loops when those change.
+  template <class Visit>
+  void for_each_depth(const Visit& visit) {
+    for (Stage& each : stages) visit(each.depth);
+    for (Lookahead& each : lookaheads) visit(each.depth);
   }
   bool operator==(const Schedule&) const = default;
 };

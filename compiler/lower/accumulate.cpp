@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/lower/activation.hpp"
+#include "compiler/lower/lookahead.hpp"
 #include "compiler/lower/stage.hpp"
 #include "compiler/lower/tile.hpp"
 #include "compiler/schedule/staging.hpp"
@@ -35,7 +36,7 @@ class AccumulateLowering {
   }
 
   void lower() {
-    stage_and_descend(0, walker_.whole(frame_));
+    enter(0, walker_.whole(frame_));
     if (context_.schedule.streaming) context_.builder.emit({.code = Opcode::fence});
   }
 
@@ -46,6 +47,15 @@ class AccumulateLowering {
     int64_t& needed = context_.builder.program().private_bytes;
     needed = std::max(needed, allocated_);
     return start;
+  }
+
+  void enter(int depth, const Block& block) {
+    const size_t outer = prefetchers_.size();
+    for (const Lookahead& lookahead : context_.schedule.lookaheads)
+      if (lookahead.depth == depth)
+        prefetchers_.emplace_back(context_.builder, context_.nest, context_.schedule, lookahead, block);
+    stage_and_descend(depth, block);
+    while (prefetchers_.size() > outer) prefetchers_.pop_back();
   }
 
   void stage_and_descend(int depth, const Block& block) {
@@ -63,8 +73,10 @@ class AccumulateLowering {
   }
 
   void descend(int depth, const Block& block) {
-    if (depth == context_.sum_depth) return finish_tile(context_, block, sum_tile(context_, block));
-    walker_.walk(depth, block, [&](const Block& inner) { stage_and_descend(depth + 1, inner); });
+    if (depth < context_.sum_depth)
+      return walker_.walk(depth, block, [&](const Block& inner) { enter(depth + 1, inner); });
+    for (const BlockPrefetcher& prefetcher : prefetchers_) prefetcher.step();
+    finish_tile(context_, block, sum_tile(context_, block));
   }
 
   const Frame& frame_;
@@ -72,6 +84,7 @@ class AccumulateLowering {
   TileContext context_;
   std::array<Layout, kB + 1> layouts_;
   std::array<Cursor, kB + 1> buffers_;
+  std::vector<BlockPrefetcher> prefetchers_;
   int64_t allocated_ = 0;
 };
 

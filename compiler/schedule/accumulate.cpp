@@ -44,7 +44,7 @@ void divide_into_tasks(const Nest& nest, Schedule& schedule, double cycles) {
     const bool is_only_loop = block_size(nest, schedule, loop.axis, depth) == nest.extents[loop.axis];
     if (is_only_loop && (side == nullptr || !side->balanced) && (trips >= 8 * steps || nest.is_counted(loop.axis))) {
       schedule.loops.insert(schedule.loops.begin() + depth, {loop.axis, loop.step * steps, true});
-      for (Stage& stage : schedule.stages) stage.depth += stage.depth > depth ? 1 : 0;
+      schedule.for_each_depth([&](int& each) { each += each > depth ? 1 : 0; });
     } else {
       loop.parallel = tasks / static_cast<double>(trips) < 8;
     }
@@ -76,7 +76,8 @@ std::vector<Schedule> accumulate_candidates(const Nest& nest, const Target& targ
   };
   // Beyond the first cache, a tile's shape also sets how many rows it streams.
   double bytes = 0;
-  for (const Role role : {kOut, kA, kB}) bytes += nest.has(role) ? block_elements(nest, {}, role, 0) * size_of(nest[role].type) : 0;
+  for (const Role role : {kOut, kA, kB})
+    bytes += nest.has(role) ? block_elements(nest, {}, role, 0) * size_of(nest[role].type) : 0;
   const bool in_first_cache = bytes <= static_cast<double>(target.l1_bytes);
   const AxisGroups groups = group_axes(nest);
   for (const Tiling& tiling : find_tilings(nest, groups, target, most == 1 && in_first_cache ? 1 : 5))

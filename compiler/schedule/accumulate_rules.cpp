@@ -46,6 +46,22 @@ std::string stage_objection(const Nest& nest, const Schedule& schedule, const Ta
   return {};
 }
 
+std::string lookahead_objection(const Nest& nest, const Schedule& schedule, const Lookahead& lookahead) {
+  const Role role = lookahead.operand;
+  if (role > kB || !nest.has(role) || schedule.lookahead(role) != &lookahead)
+    return text(name_of(role), " cannot have this lookahead");
+  const Stage* stage = schedule.stage(role);
+  const int deepest = stage != nullptr && role != kOut ? stage->depth : sum_depth(nest, schedule);
+  if (lookahead.depth < 1 || lookahead.depth > deepest)
+    return text("the lookahead of ", name_of(role), " must have a depth from 1 to ", deepest);
+  if (nest[role].strides[schedule.loops[lookahead.depth - 1].axis] == 0 ||
+      (nest[role].indirect() && lookahead.depth <= last_loop(schedule, nest.indirect_axis)))
+    return text(name_of(role), " has no next block at depth ", lookahead.depth);
+  return block_elements(nest, schedule, role, lookahead.depth) > kMostStagedElements
+             ? text("the next block of ", name_of(role), " is too large")
+             : "";
+}
+
 std::string partial_sum_objection(const Nest& nest, const Schedule& schedule) {
   const int depth = sum_depth(nest, schedule);
   for (int outer = 0; outer < depth; ++outer)
@@ -79,6 +95,8 @@ std::string accumulate_objection(const Nest& nest, const Schedule& schedule, con
   if (schedule.tile.size() > kMostTileSides) return text("the tile has more than ", kMostTileSides, " sides");
   for (const Stage& stage : schedule.stages)
     if (std::string objection = stage_objection(nest, schedule, target, stage); !objection.empty()) return objection;
+  for (const Lookahead& lookahead : schedule.lookaheads)
+    if (std::string objection = lookahead_objection(nest, schedule, lookahead); !objection.empty()) return objection;
   if (std::string objection = partial_sum_objection(nest, schedule); !objection.empty()) return objection;
   if (schedule.aligned) return "only a copy can align its tiles";
   if (schedule.streaming && !target.streaming_stores) return "the target has no streaming stores";

@@ -5,6 +5,7 @@
 
 #include "compiler/schedule/cost.hpp"
 #include "compiler/schedule/loop_rules.hpp"
+#include "compiler/schedule/prefetching.hpp"
 #include "compiler/schedule/register_tile.hpp"
 #include "compiler/schedule/staging.hpp"
 #include "ir/arithmetic.hpp"
@@ -43,6 +44,8 @@ class Blocker {
       if (tiled_.stage(passing) != nullptr)
         offer_blocks(resident, std::min(depth, l1 / 20), block, kPassingBlocks * block);
       if (depth <= l1 / 32) offer_blocks(resident, depth, l1 / 2);
+      // Shallow and wide, for an input that is read once: its rows are long, and there is room to look ahead.
+      if (tiled_.stage(resident) != nullptr) offer_blocks(resident, std::min(depth, l1 / 96), block / 2);
       // An input that is read in place and in lanes goes fastest as a few long rows at a time.
       const int axis = tiled_.vector_axis;
       if (axis != kNone && !nest_.is_reduction(axis) && nest_.moves(passing, axis) && tiled_.stage(passing) == nullptr)
@@ -130,6 +133,7 @@ class Blocker {
         stage.depth = std::max(stage.depth, last_loop(schedule_, indirect) + 1);
     if (nest_[kOut].type != sum_type(nest_[kOut].type) && partial_sum_loop(nest_, schedule_) != kNone)
       schedule_.stages.push_back({kOut, outside_reduction, true});
+    add_lookaheads(nest_, schedule_, target_);
     offer_(schedule_);
   }
 

@@ -29,11 +29,11 @@ class Mutator {
  private:
   void change() {
     using Change = void (Mutator::*)();
-    constexpr std::array<Change, 13> kChanges = {
-        &Mutator::change_flag,   &Mutator::change_stage, &Mutator::resize_tile,     &Mutator::resize_tile,
-        &Mutator::vectorize,     &Mutator::move_loop,    &Mutator::add_block,       &Mutator::resize_block,
-        &Mutator::resize_block,  &Mutator::drop_block,   &Mutator::change_prefetch, &Mutator::change_parallel,
-        &Mutator::change_balance};
+    constexpr std::array<Change, 14> kChanges = {
+        &Mutator::change_flag,    &Mutator::change_stage,    &Mutator::resize_tile,     &Mutator::resize_tile,
+        &Mutator::vectorize,      &Mutator::move_loop,       &Mutator::add_block,       &Mutator::resize_block,
+        &Mutator::resize_block,   &Mutator::drop_block,      &Mutator::change_prefetch, &Mutator::change_parallel,
+        &Mutator::change_balance, &Mutator::change_lookahead};
     (this->*kChanges[below(nest_.rank() > 0 ? kChanges.size() : 2)])();
   }
 
@@ -62,6 +62,13 @@ class Mutator {
         below(3) == 0)
       return;
     schedule_.stages.push_back({operand, any_depth(), below(3) > 0});
+  }
+
+  void change_lookahead() {
+    const Role operand = any_tensor();
+    if (std::erase_if(schedule_.lookaheads, [&](const Lookahead& each) { return each.operand == operand; }) == 0 ||
+        below(2) == 0)
+      schedule_.lookaheads.push_back({operand, any_depth()});
   }
 
   void change_prefetch() {
@@ -121,13 +128,12 @@ class Mutator {
 
   void insert_loop(int depth, const Loop& loop) {
     schedule_.loops.insert(schedule_.loops.begin() + depth, loop);
-    for (Stage& stage : schedule_.stages)
-      stage.depth += stage.depth > depth || (stage.depth == depth && below(2) == 0) ? 1 : 0;
+    schedule_.for_each_depth([&](int& each) { each += each > depth || (each == depth && below(2) == 0) ? 1 : 0; });
   }
 
   void erase_loop(int depth) {
     schedule_.loops.erase(schedule_.loops.begin() + depth);
-    for (Stage& stage : schedule_.stages) stage.depth -= stage.depth > depth ? 1 : 0;
+    schedule_.for_each_depth([&](int& each) { each -= each > depth ? 1 : 0; });
   }
 
   // A loop's depth, or kNone.

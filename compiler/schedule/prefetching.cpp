@@ -1,27 +1,54 @@
 #include "compiler/schedule/prefetching.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "compiler/schedule/cost.hpp"
 #include "compiler/schedule/loop_rules.hpp"
+#include "compiler/schedule/register_tile.hpp"
 #include "compiler/schedule/staging.hpp"
+#include "ir/arithmetic.hpp"
 
 namespace tilery::core {
 namespace {
 
 // A prefetch should run about this many bytes ahead of its operand's loads.
 constexpr double kLeadBytes = 1536;
+// Looking ahead needs idle time on the bus, and bursts that do not outnumber the misses that a core can have in flight.
+constexpr double kUsesThatHideAFetch = 4;
+constexpr double kMostBytesPerTile = 48 * kCacheLine;
 
 double block_bytes(const Nest& nest, const Schedule& schedule, Role role, int depth) {
   return block_elements(nest, schedule, role, depth) * size_of(nest[role].type);
+}
+
+// The last cache is shared, and holds the other operands too.
+bool comes_from_memory(const Nest& nest, const Target& target, Role input) {
+  return block_bytes(nest, {}, input, 0) > static_cast<double>(target.l3_bytes) / 4;
+}
+
+bool has_whole_lines(const Nest& nest, const Schedule& schedule, Role input, int depth) {
+  for (int axis = 0; axis < nest.rank(); ++axis)
+    if (std::abs(nest[input].strides[axis]) == 1 &&
+        block_size(nest, schedule, axis, depth) >=
+            std::min(nest.extents[axis], 4 * kCacheLine / size_of(nest[input].type)))
+      return true;
+  return false;
 }
 
 // The hardware follows long rows well, but is late for each new one. So where a loop's steps each read a few short
 // rows, and each element once, a step asks for the rows of a later one.
 void prefetch_short_rows(const Nest& nest, Schedule& schedule, const Target& target, Role input) {
   // Crowding the first cache pays only against the latency of memory.
-  const bool in_memory = block_bytes(nest, schedule, input, 0) > static_cast<double>(target.l3_bytes) / 4;
+  const bool in_memory = comes_from_memory(nest, target, input);
   const double most_bytes = (in_memory ? 0.4 : 0.2) * static_cast<double>(target.l1_bytes);
+  // A block that some outer loop reuses is already near.
+  for (int depth = 0; depth < static_cast<int>(schedule.loops.size()); ++depth) {
+    const double bytes = block_bytes(nest, schedule, input, depth);
+    if (!nest.moves(input, schedule.loops[depth].axis) && bytes > most_bytes &&
+        bytes <= static_cast<double>(target.l2_bytes))
+      return;
+  }
   const Loop* outermost = nullptr;
   double step_bytes = 0;
   for (int depth = static_cast<int>(schedule.loops.size()) - 1; depth >= 0; --depth) {
@@ -47,12 +74,36 @@ void prefetch_short_rows(const Nest& nest, Schedule& schedule, const Target& tar
 
 }  // namespace
 
+void add_lookaheads(const Nest& nest, Schedule& schedule, const Target& target) {
+  const int tile_depth = sum_depth(nest, schedule);
+  for (const Role input : {kA, kB}) {
+    if (!nest.has(input) || nest[input].indirect() || !comes_from_memory(nest, target, input)) continue;
+    const Stage* stage = schedule.stage(input);
+    double uses = 1;
+    double tiles = 1;
+    for (int depth = tile_depth; depth > 0; --depth) {
+      const auto trips = static_cast<double>(trip_count(nest, schedule, depth - 1));
+      if (!nest.moves(input, schedule.loops[depth - 1].axis)) {
+        uses *= trips;
+      } else if (trips > 1 && uses >= kUsesThatHideAFetch && (stage == nullptr || depth <= stage->depth) &&
+                 has_whole_lines(nest, schedule, input, depth)) {
+        const double bytes = block_bytes(nest, schedule, input, depth);
+        if (bytes <= std::min(0.3 * static_cast<double>(target.l2_bytes), tiles * kMostBytesPerTile))
+          schedule.lookaheads.push_back({input, depth});
+        break;
+      }
+      tiles *= trips;
+    }
+  }
+}
+
 void add_prefetches(const Nest& nest, Schedule& schedule, const Target& target) {
   const auto l2 = static_cast<double>(target.l2_bytes);
   // The output's lines then arrive while their tile sums.
   if (block_bytes(nest, schedule, kOut, 0) > l2 / 2) schedule.prefetches.push_back({kOut, 0, 0});
   for (const Role input : {kA, kB})
-    if (nest.has(input) && schedule.stage(input) == nullptr && block_bytes(nest, schedule, input, 0) > l2)
+    if (nest.has(input) && schedule.stage(input) == nullptr && schedule.lookahead(input) == nullptr &&
+        block_bytes(nest, schedule, input, 0) > l2)
       prefetch_short_rows(nest, schedule, target, input);
 }
 

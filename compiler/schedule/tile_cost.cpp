@@ -9,13 +9,13 @@
 namespace tilery::core {
 namespace {
 
-constexpr double kInstructionsPerCycle = 5;
+constexpr double kInstructionsPerCycle = 4;
 constexpr double kLoopInstructions = 3;
-constexpr double kCyclesPerTile = 3;
+constexpr double kCyclesPerTile = 2.3;
 // Tiles with fewer FMAs than this overlap in the out-of-order window, which hides their latency.
 constexpr double kOverlappingFmas = 64;
 // The ports that do not limit a step still slow it a little.
-constexpr double kContention = 0.1;
+constexpr double kContention = 0.08;
 // Where an operand lies is not known, and a vector that straddles two lines is two accesses.
 constexpr double kStraddling = 0.35;
 
@@ -86,7 +86,7 @@ class TileCost {
     const double contiguous = 1 + 1.5 * counts.ragged_share;
     if (role != kOut && schedule_.stage(role) != nullptr) return contiguous;
     if (stride == 1) return contiguous + kStraddling * counts.lanes * size_of(nest_[role].type) / 32;
-    return counts.lanes * (role == kOut ? 1.5 : 2.5);
+    return counts.lanes * (role == kOut ? 1.2 : 2);
   }
 
   double step_cycles(const Counts& counts) const {
@@ -102,14 +102,14 @@ class TileCost {
     const double issuing = (counts.sums + loads + conversions + kLoopInstructions / static_cast<double>(tile_.steps)) /
                            kInstructionsPerCycle;
     const double exposed = std::min(1.0, counts.sums * steps_ / finishes_ / kOverlappingFmas);
-    const double waiting = exposed * 1.15 * target_.fma_latency / schedule_.splits;
+    const double waiting = exposed * 1.1 * target_.fma_latency / schedule_.splits;
     return std::max({arithmetic, loading, issuing, waiting}) + kContention * loading;
   }
 
   double finish_cycles(const Counts& counts) const {
     const bool reads_output = finishes_ > 1 || nest_.beta != 0 || nest_.has(kBeta);
     const double joining = counts.sums * (schedule_.splits - 1) / target_.fmas_per_cycle;
-    if (tile_.sums_lanes) return kCyclesPerTile + joining + 2 + counts.sums * (reads_output ? 2.0 : 1.7);
+    if (tile_.sums_lanes) return kCyclesPerTile + joining + 2 + counts.sums * 1.3 * (reads_output ? 1.2 : 1);
     // Neighbouring stores drain while the next tile sums.
     const double store = moves(kOut, counts);
     return kCyclesPerTile + joining + counts.sums * (store - 0.6) * (reads_output ? 1.7 : 1);

@@ -14,6 +14,7 @@ namespace {
 
 // A reduction is unrolled whole if its tiles' code then holds no more FMAs than this.
 constexpr int64_t kWhollyUnrolledFmas = 320;
+constexpr int64_t kLongRowBytes = 512;
 // Otherwise a loop's step holds about this many, which hides the loop's own instructions.
 constexpr int64_t kFmasPerLoopStep = 48;
 // Each element of a staged copy should serve more than two tiles.
@@ -185,7 +186,9 @@ class TilingFinder {
     const int64_t extent = nest_.extents[axis];
     const int64_t steps = ceil_div(extent, unit);
     int64_t unrolled = steps;
-    if (steps > kWhollyUnrolledFmas / (sums * tile_variants(nest_, schedule_, target_))) {
+    // A long row needs a loop: the hardware prefetches for an instruction that it sees again and again.
+    const bool is_long = extent * size_of(type_) > kLongRowBytes;
+    if (is_long || steps > kWhollyUnrolledFmas / (sums * tile_variants(nest_, schedule_, target_))) {
       // FMA by lane loads a whole vector of steps at once.
       const int64_t most =
           std::clamp<int64_t>(kFmasPerLoopStep / sums, target_.fma_by_lane && unit == 1 ? lanes_ : 2, 8);

@@ -17,11 +17,18 @@ constexpr int64_t kWayBytes = 4096;
 
 // What it costs to miss a cache.
 struct Miss {
-  double capacity;
-  double cycles_per_line;  // bandwidth, which overlaps with arithmetic
-  double cycles_per_wait;  // for a line that was not prefetched
-  double waits_per_run;    // before the hardware prefetcher gets ahead
+  double usable_share;       // of the cache
+  double cycles_per_line;    // bandwidth, which overlaps with arithmetic
+  double cycles_per_wait;    // for a line that was not prefetched
+  double waits_per_run;      // before the hardware prefetcher gets ahead
+  double left_by_lookahead;  // the share of a staged copy's cost that stays in the way
 };
+
+// Fitted to the times of some thousands of candidates for random shapes.
+constexpr Miss kFirstCache = {0.9, 1.6, 0.3, 4, 1};
+constexpr Miss kSecondCache = {0.8, 2.9, 2, 9, 0.5};
+// Other cores share the last cache, so it fails by degrees.
+constexpr std::array<Miss, 2> kLastCache = {{{0.2, 4.5, 5, 20, 0.4}, {0.55, 7, 9, 20, 0.4}}};
 
 struct Footprint {
   double bytes = 0;     // in whole lines
@@ -54,9 +61,9 @@ class TrafficCost {
   }
 
   double cycles() {
-    add_misses({0.9 * static_cast<double>(target_.l1_bytes), 2, 0.3, 4});
-    add_misses({0.8 * static_cast<double>(target_.l2_bytes), 3.3, 2.5, 10});
-    add_misses({0.4 * static_cast<double>(target_.l3_bytes), 8, 12, 24});
+    add_misses(target_.l1_bytes, kFirstCache);
+    add_misses(target_.l2_bytes, kSecondCache);
+    for (const Miss& miss : kLastCache) add_misses(target_.l3_bytes, miss);
     double shuffling = 0;
     for (const Stage& stage : schedule_.stages)
       if (stage.operand != kOut) shuffling += copy_cycles(stage);
@@ -98,7 +105,7 @@ class TrafficCost {
         places *= stride == HUGE_VAL ? size : std::min(size, kWayBytes / static_cast<double>(bits & -bits));
       }
       // Runs start anywhere in a line.
-      run = std::max(run + kLine * 0.6, kLine);
+      run = std::max(run + kLine * 0.75, kLine);
       const double share_of_sets = std::min(1.0, places * run / kWayBytes);
       // A few runs in one set do no harm until they outnumber its ways.
       depth.in_place[role] = {runs * run, runs, std::max(runs * run, (runs * run / share_of_sets) - kWayBytes)};
@@ -144,10 +151,20 @@ class TrafficCost {
     return runs;
   }
 
-  void add_misses(const Miss& miss) {
-    if (occupied(0) <= miss.capacity) return;
+  // Several streams are prefetched best if a tile takes one whole line of each.
+  double unevenness(Role role) const {
+    const Depth& tile = depths_.back();
+    const double runs = tile.in_place[role].runs;
+    const double row = tile.elements[role] / runs * size_of(nest_[role].type);
+    if (2 * runs <= kStreams || row < kLine) return 1;
+    return 1 + 0.04 * std::min(row / kLine - 1, 4.0) + (std::fmod(row, kLine) != 0 ? 0.1 : 0);
+  }
+
+  void add_misses(int64_t cache_bytes, const Miss& miss) {
+    const double capacity = miss.usable_share * static_cast<double>(cache_bytes);
+    if (occupied(0) <= capacity) return;
     int depth = 0;
-    while (depth + 1 < std::ssize(depths_) && occupied(depth + 1) > miss.capacity) ++depth;
+    while (depth + 1 < std::ssize(depths_) && occupied(depth + 1) > capacity) ++depth;
     double streaming = 0;
     double copying = 0;
     for (const Role role : kTensors) {
@@ -160,17 +177,25 @@ class TrafficCost {
       const double runs = stage != nullptr ? read.in_place[role].runs : runs_as_walked(role, read_at);
       const double waits = std::min(read.in_place[role].bytes / kLine, runs * miss.waits_per_run);
       const double waiting = read.visits * waits * miss.cycles_per_wait;
-      if (stage != nullptr && role != kOut) {
-        copying += moving + waiting;
+      const double exposed = schedule_.lookahead(role) != nullptr ? miss.left_by_lookahead : 1;
+      if (role == kOut) {
+        // Its lines come in and go out again, but are prefetched while their tile sums.
+        streaming += 1.7 * moving;
+        waiting_ += 0.5 * waiting;
+      } else if (stage == nullptr) {
+        streaming += moving * unevenness(role);
+        waiting_ += std::sqrt(exposed) * waiting;
       } else {
-        // The output's lines come in, and go out again.
-        streaming += role == kOut && !schedule_.streaming ? 1.7 * moving : moving;
-        // Its lines are prefetched while their tile sums.
-        waiting_ += role == kOut ? 0.4 * waiting : waiting;
+        streaming += (1 - exposed) * moving;
+        copying += exposed * (1.4 * moving + waiting);
       }
-      // A buffer is aligned, and read from end to end.
-      if (stage != nullptr && depth >= stage->depth)
-        streaming += 0.7 * depths_[depth].visits * buffer(role, depth).bytes / kLine * miss.cycles_per_line;
+      if (stage == nullptr || depth < stage->depth) continue;
+      // A buffer that overflows this cache is written and read in the next, but aligned and from end to end.
+      const auto buffer_cycles = [&](int at) {
+        return depths_[at].visits * buffer(role, at).bytes / kLine * miss.cycles_per_line;
+      };
+      copying += 0.5 * buffer_cycles(stage->depth);
+      streaming += 0.7 * buffer_cycles(depth);
     }
     overlapped_ += cube(streaming);
     copying_ = std::max(copying_, copying);
@@ -184,7 +209,7 @@ class TrafficCost {
     const bool in_lanes = axis != kNone && nest_.moves(role, axis);
     const bool keeps_rows = in_lanes ? nest_[role].strides[axis] == 1 : !stage.panels;
     const bool has_rows = depth.elements[role] >= 2 * depth.in_place[role].runs;
-    const double per_vector = !has_rows ? lanes : keeps_rows ? 1 : 2;
+    const double per_vector = !has_rows ? lanes : keeps_rows ? 1.3 : in_lanes ? 2 : 3.5;
     // The first loads wait for the copy's stores.
     constexpr double kStartCycles = 12;
     return depth.visits * (kStartCycles + depth.elements[role] / lanes * per_vector);
