@@ -33,7 +33,7 @@ Entrant enter(const char* origin, const std::string& spec, core::Options options
   for (int i = 0; i < kCompilations; ++i) {
     const double start = core::now();
     stages = compile(core::parse_spec(spec), options);
-    kernels.push_back(std::make_unique<core::Executable>(std::move(stages.vector), *options.target));
+    kernels.push_back(std::make_unique<core::Executable>(stages.vector, *options.target));
     times.push_back(core::now() - start);
   }
   report_kernel(spec, *kernels.back());

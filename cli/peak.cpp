@@ -27,7 +27,7 @@ Peak fma_peak(core::DType type, double flops, const core::Target& target) {
   });
   for (int i = 0; i < sum_count; ++i) builder.store(lanes, memory + int64_t{i} * lanes.bytes(), sums[i]);
 
-  const auto kernel = std::make_shared<core::Executable>(std::move(program), target);
+  const auto kernel = std::make_shared<core::Executable>(program, target);
   const auto zeros = std::make_shared<core::Pages>(sum_count * lanes.bytes());
   const auto repeat = [kernel, zeros](int64_t calls) {
     void* const argument = zeros->data();

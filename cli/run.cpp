@@ -1,5 +1,4 @@
 #include <optional>
-#include <utility>
 
 #include "cli/check.hpp"
 #include "cli/commands.hpp"
@@ -45,8 +44,8 @@ void run(const Request& request) {
   std::optional<InputFiles> files;
   if (!request.inputs.empty()) files.emplace(problem, request.inputs);
 
-  core::Stages stages = compile(problem, options);
-  const core::Executable kernel(std::move(stages.vector), *options.target);
+  const core::Stages stages = compile(problem, options);
+  const core::Executable kernel(stages.vector, *options.target);
   report_kernel(to_string(problem), kernel);
   const int64_t batch = request.batch.value_or(files ? files->batch() : core::kTypicalBatch);
   core::Workbench workbench(problem, options.threads, batch);

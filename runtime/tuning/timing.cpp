@@ -7,13 +7,18 @@
 #include <utility>
 
 namespace tilery::core {
+namespace {
+
+constexpr double kBriefCall = 1e-3;  // seconds
+
+}  // namespace
 
 double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
 Timer::Timer(Repeater repeat, double sample_seconds) : repeat_(std::move(repeat)) {
   double seconds = time_calls();
   // The first call meets cold caches and fresh pages, which matter only if it is short.
-  if (seconds < 0.01) seconds = time_calls();
+  if (seconds < kBriefCall) seconds = time_calls();
   while (seconds * static_cast<double>(calls_) < sample_seconds / 2) {
     calls_ = std::llround(std::clamp(sample_seconds / seconds, 2.0, 100.0 * static_cast<double>(calls_)));
     seconds = time_calls();
@@ -29,7 +34,7 @@ double Timer::time_calls() const {
 }
 
 double Timer::sample() const {
-  if (first_sample_ < 1e-3) repeat_(1);  // The last contender left the caches as it liked them.
+  if (first_sample_ < kBriefCall) repeat_(1);  // The last contender left the caches as it liked them.
   return time_calls();
 }
 

@@ -25,6 +25,7 @@ constexpr double kHopeless = 1.2;  // of the best time so far
 // Where code and data happen to lie moves a time by this much, and more rounds cannot average that out.
 constexpr double kLeastGain = 1.02;
 constexpr int kLeastFinalRounds = 7;
+constexpr int kCallsForCandidate = 8;  // of a slow kernel that gets every look
 constexpr int kRepeatsUntilExhausted = 500;
 
 struct Contender {
@@ -52,13 +53,14 @@ class Search {
     // A slow kernel needs more than the usual share of the budget for its final rounds.
     const double reserve = std::max(0.2 * budget_, 2 * (kLeastFinalRounds + 2) * default_seconds_);
     const double search_end = start_ + budget_ - reserve;
-    if (now() + default_seconds_ < search_end) {
+    const double last_start = search_end - std::max(0.08 * budget_, kCallsForCandidate * default_seconds_);
+    if (now() + default_seconds_ < last_start) {
       bench_.take_as_right(*default_.kernel);
-      explore(search_end - 0.08 * budget_);
+      explore(last_start);
       play_off(search_end);
-    }
-    if (candidates_ == 0 && now() + 0.08 * budget_ + default_seconds_ >= search_end)
+    } else {
       warn_(text("the budget is too short to try any other schedule for '", spec_, "'"));
+    }
     return {confirm(), candidates_};
   }
 
@@ -97,7 +99,7 @@ class Search {
     std::unordered_set<std::string> seen = {to_string(default_.plan)};
     auto suggested = suggestions();
     const double begin = now();
-    for (int repeats = 0; repeats < kRepeatsUntilExhausted && now() + default_seconds_ < deadline;) {
+    for (int repeats = 0; repeats < kRepeatsUntilExhausted && now() < deadline;) {
       Plan plan = best_plan();
       // The model has the first third of the time to itself, and a quarter of the turns after that.
       if (!suggested.empty() && (now() < begin + (deadline - begin) / 3 || random_() % 4 == 0)) {
