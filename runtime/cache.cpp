@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compiler/frontend/frontend.hpp"
+#include "ir/text.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/lasting.hpp"
 #include "runtime/reports.hpp"
@@ -14,14 +15,9 @@ namespace {
 
 constexpr size_t kMostNames = 8;
 // The name itself, its nodes in the list and the table, and the allocator's headers.
-constexpr size_t kBytesPerName = 208;
+constexpr size_t kBytesPerName = 224;
 
 }  // namespace
-
-CacheKey::CacheKey(std::string_view options_bytes, std::string_view problem_bytes)
-    : hash(std::hash<std::string_view>()(problem_bytes) + std::hash<std::string_view>()(options_bytes)),
-      options(options_bytes),
-      problem(problem_bytes) {}
 
 Cache::Cache() : budget_(default_cache_budget()) {
   static constinit ForkHandlers handlers{[] { of_process().mutex_.lock(); }, [] { of_process().mutex_.unlock(); },
@@ -44,7 +40,7 @@ Cache::Entry* Cache::find_or_compile(const CacheKey& key, const Options& options
   const NoFork no_fork;
   const Problem problem = describe();
   const std::string spec = to_string(problem);
-  Entry* entry = find_or_claim({key.options, spec});
+  Entry* entry = find_or_claim({key.options, hashed(spec)});
   std::list<Entry> failed;
   try {
     if (!entry->kernel) {
@@ -134,9 +130,9 @@ uint64_t Cache::read(tilery_cache_counter counter) {
 // Changes nothing if it throws.
 void Cache::add_name(Entry& entry, const CacheKey& key) {
   std::list<Entry::Name> added;
-  Entry::Name& name = added.emplace_back(Entry::Name{std::string(key.options).append(key.problem), key});
-  name.key.options = std::string_view(name.bytes).substr(0, key.options.size());
-  name.key.problem = std::string_view(name.bytes).substr(key.options.size());
+  Entry::Name& name = added.emplace_back(Entry::Name{text(key.options.bytes, key.problem.bytes), key});
+  name.key.options.bytes = std::string_view(name.bytes).substr(0, key.options.bytes.size());
+  name.key.problem.bytes = std::string_view(name.bytes).substr(key.options.bytes.size());
   by_name_.emplace(name.key, &entry);
   charge(entry, name.bytes.size() + kBytesPerName);
   entry.names.splice(entry.names.end(), added);

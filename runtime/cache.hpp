@@ -8,22 +8,20 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <unordered_map>
 
 #include "include/tilery/tilery.h"
 #include "ir/function_ref.hpp"
+#include "runtime/hashed_bytes.hpp"
 #include "runtime/kernel.hpp"
 
 namespace tilery::core {
 
 struct CacheKey {
-  CacheKey(std::string_view options_bytes, std::string_view problem_bytes);
-  bool operator==(const CacheKey&) const = default;
+  HashedBytes options;
+  HashedBytes problem;  // a spec, or a typed problem's bytes
 
-  size_t hash;
-  std::string_view options;
-  std::string_view problem;  // a spec, or a typed problem's bytes
+  bool operator==(const CacheKey&) const = default;
 };
 
 }  // namespace tilery::core
@@ -65,7 +63,7 @@ class Cache {
 
  private:
   struct Hash {
-    size_t operator()(const CacheKey& key) const { return key.hash; }
+    size_t operator()(const CacheKey& key) const noexcept { return key.options.hash + key.problem.hash; }
   };
   using Lock = std::unique_lock<std::mutex>;
 

@@ -148,16 +148,22 @@ typedef struct tilery_problem {
 } tilery_problem;
 
 static inline tilery_problem tilery_problem_of(tilery_op op, const tilery_tensor* inputs, size_t input_count) {
-#ifdef __cplusplus
-  tilery_problem problem = {};
-#else
-  tilery_problem problem = {0};
-#endif
+  tilery_problem problem; /* field by field: GCC clears a struct this large with an instruction that takes 25 ns */
   problem.struct_size = sizeof problem;
   problem.op = op;
   problem.inputs = inputs;
   problem.input_count = input_count;
+  problem.out = problem.bias = NULL;
   problem.alpha = 1;
+  problem.beta = 0;
+  problem.alpha_source = problem.beta_source = TILERY_CONSTANT;
+  problem.act = TILERY_ACT_NONE;
+  problem.trans_a = problem.trans_b = problem.packed_b = problem.reduce = false;
+  problem.batch = problem.axis = 0;
+  problem.equation = NULL;
+  problem.perm = problem.axes_a = problem.axes_b = problem.shape = NULL;
+  problem.perm_count = problem.axes_count = problem.shape_count = 0;
+  problem.order = TILERY_ORDER_C;
   return problem;
 }
 

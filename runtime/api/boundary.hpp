@@ -13,6 +13,7 @@ struct tilery_options {
   tilery::core::Options options;
   uint64_t records_serial = 0;  // tells apart the files that were read; 0 for TILERY_TUNING's
   std::string key;              // equal only for options that give equal code
+  size_t key_hash = 0;
 };
 
 namespace tilery::core {

@@ -9,9 +9,9 @@ using namespace tilery::core;
 
 namespace {
 
-tilery_kernel* cached(std::string_view name, const tilery_options* given, FunctionRef<Problem()> describe) {
+tilery_kernel* cached(const HashedBytes& name, const tilery_options* given, FunctionRef<Problem()> describe) {
   const tilery_options& options = or_defaults(given);
-  const CacheKey key(options.key, name);
+  const CacheKey key{{options.key, options.key_hash}, name};
   Cache& cache = Cache::of_process();
   if (tilery_kernel* kernel = cache.find(key)) return kernel;
   const ScopedFloatModes plain_modes(kDefaultFloatModes);
@@ -40,7 +40,7 @@ tilery_status tilery_infer_problem(const tilery_problem* problem, tilery_result*
 tilery_status tilery_compile(const char* spec, const tilery_options* options, tilery_kernel** kernel) {
   return guarded([&] {
     *required(kernel, "kernel") = nullptr;
-    *kernel = cached(required(spec, "spec"), options, [&] { return parse_spec(spec); });
+    *kernel = cached(hashed(required(spec, "spec")), options, [&] { return parse_spec(spec); });
   });
 }
 

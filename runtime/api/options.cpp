@@ -4,6 +4,7 @@
 
 #include "runtime/api/boundary.hpp"
 #include "runtime/environment.hpp"
+#include "runtime/hashed_bytes.hpp"
 #include "runtime/lasting.hpp"
 #include "runtime/reports.hpp"
 #include "runtime/tuning/records.hpp"
@@ -19,6 +20,7 @@ tilery_options with_key(tilery_options given) {
     given.key += text("=", to_string(*options.plan));
   else if (options.records)
     given.key += text("@", given.records_serial, "x", options.threads);
+  given.key_hash = hashed(given.key).hash;
   return given;
 }
 

@@ -18,14 +18,21 @@ static_assert(TILERY_ACT_SILU == static_cast<int>(Activation::silu) &&
 static_assert(TILERY_VIEW_RESHAPE_F == static_cast<int>(View::Kind::reshape_f) &&
               TILERY_ORDER_F == static_cast<int>(Order::f));
 
+// These take values: `refuse` takes references, which would make every caller keep its variables in memory.
+[[noreturn, gnu::noinline]] void refuse_field(const char* owner, const char* name, int value, int64_t most) {
+  refuse(owner, " has ", name, " ", value, ", outside the limits of 0 and ", most);
+}
+[[noreturn, gnu::noinline]] void refuse_null(const char* owner, const char* name, int count) {
+  refuse(owner, " has a null pointer in place of ", count, " ", name);
+}
+
 // A C caller's enum may hold any int.
 template <class Field>
-uint64_t within(const Field& field, int64_t most, const char* owner, const char* name) {
+[[gnu::always_inline]] inline uint64_t within(const Field& field, int64_t most, const char* owner, const char* name) {
   static_assert(sizeof field == sizeof(int));
   int value = 0;
   std::memcpy(&value, &field, sizeof value);
-  if (value < 0 || value > most) [[unlikely]]
-    refuse(owner, " has ", name, " ", value, ", outside the limits of 0 and ", most);
+  if (value < 0 || value > most) refuse_field(owner, name, value, most);
   return static_cast<uint64_t>(value);
 }
 
@@ -53,27 +60,28 @@ Scalar to_scalar(tilery_scalar_source source, double value) {
   return {static_cast<Scalar::Kind>(source), source == TILERY_CONSTANT ? value : 0};
 }
 
-}  // namespace
+// All of it is inlined, so that its state stays in registers: it is most of a cache hit.
+struct KeyWriter {
+  std::span<uint64_t> room;  // words past it are only counted
+  size_t size = 0;
+  uint64_t hash = 0;
 
-inline void TypedProblem::add(uint64_t word) {
-  if (size_ == capacity_) [[unlikely]]
-    grow();
-  words_[size_++] = word;
-}
+  void add(uint64_t word) {
+    if (size < room.size()) room[size] = word;
+    ++size;
+    hash = (std::rotl(hash, 23) ^ word) * 0x9e3779b97f4a7c15;
+  }
+  void add_list(const int64_t* values, int count, const char* name);
+  void add_tensor(const tilery_tensor& tensor, const char* name, bool shaped = true);
+  void add_problem(const tilery_problem& problem);
+};
 
-void TypedProblem::grow() {
-  if (many_.empty()) many_.assign(few_.begin(), few_.end());
-  many_.resize(capacity_ *= 2);
-  words_ = many_.data();
-}
-
-inline void TypedProblem::add_list(const int64_t* values, int count, const char* name) {
-  if (values == nullptr && count > 0) [[unlikely]]
-    refuse(name, " has a null list in place of ", count, " numbers");
+[[gnu::always_inline]] inline void KeyWriter::add_list(const int64_t* values, int count, const char* name) {
+  if (values == nullptr && count > 0) refuse_null(name, "numbers", count);
   for (const int64_t value : std::span(values, count)) add(static_cast<uint64_t>(value));
 }
 
-void TypedProblem::add_tensor(const tilery_tensor& tensor, const char* name, bool shaped) {
+[[gnu::always_inline]] inline void KeyWriter::add_tensor(const tilery_tensor& tensor, const char* name, bool shaped) {
   add(as_bytes(within(tensor.dtype, TILERY_C128, name, "dtype"), within(tensor.order, TILERY_ORDER_F, name, "order"),
                shaped, shaped ? within(tensor.rank, kMaxRank, name, "rank") : 0, tensor.strides != nullptr,
                within(tensor.view_count, kMaxViews, name, "view_count")));
@@ -83,7 +91,7 @@ void TypedProblem::add_tensor(const tilery_tensor& tensor, const char* name, boo
   }
   add_list(tensor.shape, tensor.rank, name);
   if (tensor.strides != nullptr) add_list(tensor.strides, tensor.rank, name);
-  if (tensor.views == nullptr && tensor.view_count > 0) refuse(name, " has a view_count, but its views are null");
+  if (tensor.views == nullptr && tensor.view_count > 0) refuse_null(name, "views", tensor.view_count);
   for (const tilery_view& view : std::span(tensor.views, tensor.view_count)) {
     add(as_bytes(within(view.kind, TILERY_VIEW_RESHAPE_F, "a view", "kind"),
                  within(view.rank, kMaxRank, "a view", "rank")));
@@ -91,8 +99,7 @@ void TypedProblem::add_tensor(const tilery_tensor& tensor, const char* name, boo
   }
 }
 
-// NOLINTNEXTLINE(*-member-init): `few_` is written before it is read, and clearing it would slow every cache hit
-TypedProblem::TypedProblem(const tilery_problem& problem) : problem_(problem) {
+[[gnu::always_inline]] inline void KeyWriter::add_problem(const tilery_problem& problem) {
   constexpr const char* kName = "the problem";
   if (problem.struct_size != sizeof problem)
     refuse("the problem's struct_size is ", problem.struct_size, ", not ", sizeof problem,
@@ -131,6 +138,24 @@ TypedProblem::TypedProblem(const tilery_problem& problem) : problem_(problem) {
     rest.remove_prefix(rest.copy(reinterpret_cast<char*>(&word), sizeof word));
     add(word);
   }
+}
+
+KeyWriter written(const tilery_problem& problem, std::span<uint64_t> room) {
+  KeyWriter writer{room};
+  writer.add_problem(problem);
+  return {room, writer.size, writer.hash};
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(*-member-init): `few_` is written before it is read, and clearing it would slow every cache hit
+TypedProblem::TypedProblem(const tilery_problem& problem) : problem_(problem) {
+  KeyWriter key = written(problem, few_);
+  if (key.size > few_.size()) {
+    many_.resize(key.size);
+    key = written(problem, many_);
+  }
+  key_ = {{reinterpret_cast<const char*>(key.room.data()), key.size * sizeof(uint64_t)}, key.hash};
 }
 
 Problem TypedProblem::normalized() const {

@@ -194,7 +194,7 @@ TEST_CASE("a cgroup's quota is the tightest on its path") {
   const std::string mount = scratch_path("cgroup");
   output_of(text("mkdir -p ", mount, "/pod/box ", mount, "/cpu/old"));
   const auto write = [&](const char* path, const char* content) {
-    output_of(text("printf \"", content, "\" >", mount, path));
+    output_of(text("printf -- \"", content, "\" >", mount, path));
   };
   write("/pod/box/cpu.max", "max 100000\n");
   CHECK(!core::cgroup_cores("0::/pod/box\n", mount));
