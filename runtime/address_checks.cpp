@@ -37,6 +37,7 @@ AddressChecks::AddressChecks(const Problem& problem) {
   }
 
   const auto add = [&](const Footprint& operand, const Footprint& output) {
+    if (operand.first == output.first && !rules_.empty() && rules_.back().output == output.first) return;
     Rule rule{.first = operand.first,
               .end = operand.first + static_cast<uint32_t>(operand.argument->repeat),
               .output = output.first,

@@ -27,7 +27,8 @@ class AddressChecks {
   size_t resident_bytes() const { return rules_.capacity() * sizeof(Rule); }
 
  private:
-  // Each argument from `first` to `end` is not null, and does not lie in `span` bytes from `lead` before the output.
+  // Neither the output nor an argument from `first` to `end` is null, and none of those lies in the `span` bytes
+  // that start `lead` before the output.
   struct Rule {
     uint32_t first;
     uint32_t end;
@@ -40,12 +41,13 @@ class AddressChecks {
 
   static void apply(std::span<const Rule> rules, void* const* args) {
     for (const Rule& rule : rules) {
-      const uintptr_t forbidden = reinterpret_cast<uintptr_t>(args[rule.output]) - rule.lead;
+      const auto output = reinterpret_cast<uintptr_t>(args[rule.output]);
+      if (output == 0) refuse_address(rule, rule.first, args);
+      const uintptr_t forbidden = output - rule.lead;
       size_t index = rule.first;
       do {
         const auto address = reinterpret_cast<uintptr_t>(args[index]);
-        if (address == 0 || address - forbidden < rule.span) [[unlikely]]
-          refuse_address(rule, index, args);
+        if (address == 0 || address - forbidden < rule.span) refuse_address(rule, index, args);
       } while (++index != rule.end);
     }
   }

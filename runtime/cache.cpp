@@ -29,7 +29,7 @@ Cache& Cache::of_process() {
   return lasting([] { return Cache(); });
 }
 
-Cache::Entry* Cache::find(const CacheKey& key) {
+[[gnu::flatten]] Cache::Entry* Cache::find(const CacheKey& key) {
   const Lock lock(mutex_);
   const auto found = by_name_.find(key);
   return found != by_name_.end() && found->second->ready ? hit(found->second) : nullptr;

@@ -51,13 +51,24 @@ bool spin_until(microseconds limit, Condition holds) {
 }
 
 // Linux often wakes a thread on its waker's core, above all in virtual machines, and takes milliseconds to part them.
-void leave_core(int core) {
-  cpu_set_t allowed;
-  if (core < 0 || sched_getcpu() != core || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
-  cpu_set_t others = allowed;
-  CPU_CLR(core, &others);
-  if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
-}
+// So a worker is barred from the one core that its caller is on.
+class CoreBan {
+ public:
+  void move_to(int core, pthread_t thread) {
+    const int before = std::exchange(core_, core);
+    cpu_set_t allowed;
+    if (core == before || core < 0 || pthread_getaffinity_np(thread, sizeof allowed, &allowed) != 0) return;
+    if (!CPU_EQUAL(&allowed, &narrowed_)) whole_ = allowed;  // somebody else chose it
+    cpu_set_t others = whole_;
+    CPU_CLR(core, &others);
+    if (pthread_setaffinity_np(thread, sizeof others, &others) == 0) narrowed_ = others;
+  }
+
+ private:
+  int core_ = -1;
+  cpu_set_t whole_{};
+  cpu_set_t narrowed_{};
+};
 
 }  // namespace
 
@@ -74,15 +85,14 @@ class alignas(128) Worker {
     sigfillset(&blocked);
     for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    pthread_t thread = 0;
-    const int failure = pthread_create(&thread, nullptr, serve, worker);
+    const int failure = pthread_create(&worker->thread_, nullptr, serve, worker);
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     if (failure != 0) {
       delete worker;
       return nullptr;
     }
-    pthread_setname_np(thread, "tilery");
-    pthread_detach(thread);
+    pthread_setname_np(worker->thread_, "tilery");
+    pthread_detach(worker->thread_);
     return worker;
   }
 
@@ -93,7 +103,7 @@ class alignas(128) Worker {
     task_ = task;
     data_ = data;
     index_ = index;
-    callers_core_.store(sched_getcpu(), std::memory_order_relaxed);
+    ban_.move_to(sched_getcpu(), thread_);
     if (state_.exchange(kPosted) == kAsleep) wake_all(state_);
   }
 
@@ -116,18 +126,16 @@ class alignas(128) Worker {
   }
 
   void serve_once() {
-    leave_core(callers_core_.load(std::memory_order_relaxed));
+    while (state_ == kAsleep) sleep_while(state_, kAsleep);
     if (!spin_until(kIdleSpin, [&] { return state_ == kPosted; })) {
       change(kIdle, kAsleep);
-      while (state_ == kAsleep) sleep_while(state_, kAsleep);
     } else if (change(kPosted, kBusy)) {
       task_(data_, index_);
       if (state_.exchange(kIdle) == kAwaited) wake_all(state_);
     }
   }
 
-  std::atomic<uint32_t> state_ = kIdle;
-  std::atomic<int> callers_core_ = sched_getcpu();
+  std::atomic<uint32_t> state_ = kAsleep;
   tilery_task task_ = nullptr;
   void* data_ = nullptr;
   size_t index_ = 0;
@@ -135,6 +143,8 @@ class alignas(128) Worker {
   // Only callers touch the rest, so it stays out of the line that the worker watches.
   alignas(64) std::atomic<bool> borrowed_ = true;
   Worker* teammate_ = nullptr;
+  pthread_t thread_ = 0;
+  CoreBan ban_;
   friend class Team;
 };
 

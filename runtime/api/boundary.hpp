@@ -39,10 +39,11 @@ tilery_status guarded_compile(Action action) noexcept {
   return guarded(action);
 }
 
+[[noreturn]] void refuse_null(const char* name);
+
 template <class Pointer>
 Pointer required(Pointer pointer, const char* name) {
-  if (pointer == nullptr) [[unlikely]]
-    refuse(name, " is null");
+  if (pointer == nullptr) refuse_null(name);
   return pointer;
 }
 

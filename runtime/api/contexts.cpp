@@ -19,8 +19,7 @@ const Context& or_default(const tilery_context* context) {
   return lasting([] { return Context{.threads = default_threads()}; });
 }
 
-[[gnu::always_inline]] inline tilery_status run(const tilery_kernel* kernel, void* const* args,
-                                                const tilery_context* context) {
+[[gnu::flatten]] tilery_status run(const tilery_kernel* kernel, void* const* args, const tilery_context* context) {
   return guarded([&] { required(kernel, "kernel")->get().run(required(args, "args"), or_default(context)); });
 }
 

@@ -25,6 +25,8 @@ tilery_status fail(tilery_status status, std::string_view message) {
 
 }  // namespace
 
+void refuse_null(const char* name) { refuse(name, " is null"); }
+
 tilery_status status_of_exception() noexcept {
   static_assert(TILERY_ERROR_INVALID + static_cast<int>(Fault::internal) == TILERY_ERROR_INTERNAL);
   try {

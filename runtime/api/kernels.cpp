@@ -9,13 +9,17 @@ using namespace tilery::core;
 
 namespace {
 
-tilery_kernel* cached(const HashedBytes& name, const tilery_options* given, FunctionRef<Problem()> describe) {
+[[gnu::noinline]] tilery_kernel* compiled(const CacheKey& key, const Options& options,
+                                          FunctionRef<Problem()> describe) {
+  const ScopedFloatModes plain_modes(kDefaultFloatModes);
+  return Cache::of_process().find_or_compile(key, options, describe);
+}
+
+tilery_kernel* cached(HashedBytes name, const tilery_options* given, FunctionRef<Problem()> describe) {
   const tilery_options& options = or_defaults(given);
   const CacheKey key{{options.key, options.key_hash}, name};
-  Cache& cache = Cache::of_process();
-  if (tilery_kernel* kernel = cache.find(key)) return kernel;
-  const ScopedFloatModes plain_modes(kDefaultFloatModes);
-  return cache.find_or_compile(key, options.options, describe);
+  tilery_kernel* kernel = Cache::of_process().find(key);
+  return kernel != nullptr ? kernel : compiled(key, options.options, describe);
 }
 
 // What `read` gives of the kernel, or else null or zero.
@@ -37,15 +41,15 @@ tilery_status tilery_infer_problem(const tilery_problem* problem, tilery_result*
       [&] { *required(result, "result") = result_of(TypedProblem(*required(problem, "problem")).normalized()); });
 }
 
-tilery_status tilery_compile(const char* spec, const tilery_options* options, tilery_kernel** kernel) {
+[[gnu::flatten]] tilery_status tilery_compile(const char* spec, const tilery_options* options, tilery_kernel** kernel) {
   return guarded([&] {
     *required(kernel, "kernel") = nullptr;
     *kernel = cached(hashed(required(spec, "spec")), options, [&] { return parse_spec(spec); });
   });
 }
 
-tilery_status tilery_compile_problem(const tilery_problem* problem, const tilery_options* options,
-                                     tilery_kernel** kernel) {
+[[gnu::flatten]] tilery_status tilery_compile_problem(const tilery_problem* problem, const tilery_options* options,
+                                                      tilery_kernel** kernel) {
   return guarded([&] {
     *required(kernel, "kernel") = nullptr;
     const TypedProblem typed(*required(problem, "problem"));

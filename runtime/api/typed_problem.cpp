@@ -22,7 +22,7 @@ static_assert(TILERY_VIEW_RESHAPE_F == static_cast<int>(View::Kind::reshape_f) &
 [[noreturn, gnu::noinline]] void refuse_field(const char* owner, const char* name, int value, int64_t most) {
   refuse(owner, " has ", name, " ", value, ", outside the limits of 0 and ", most);
 }
-[[noreturn, gnu::noinline]] void refuse_null(const char* owner, const char* name, int count) {
+[[noreturn, gnu::noinline]] void refuse_missing(const char* owner, const char* name, int count) {
   refuse(owner, " has a null pointer in place of ", count, " ", name);
 }
 
@@ -69,7 +69,7 @@ struct KeyWriter {
   void add(uint64_t word) {
     if (size < room.size()) room[size] = word;
     ++size;
-    hash = (std::rotl(hash, 23) ^ word) * 0x9e3779b97f4a7c15;
+    hash = std::rotl(hash, 23) + word * 0x9e3779b97f4a7c15;
   }
   void add_list(const int64_t* values, int count, const char* name);
   void add_tensor(const tilery_tensor& tensor, const char* name, bool shaped = true);
@@ -77,7 +77,7 @@ struct KeyWriter {
 };
 
 [[gnu::always_inline]] inline void KeyWriter::add_list(const int64_t* values, int count, const char* name) {
-  if (values == nullptr && count > 0) refuse_null(name, "numbers", count);
+  if (values == nullptr && count > 0) refuse_missing(name, "numbers", count);
   for (const int64_t value : std::span(values, count)) add(static_cast<uint64_t>(value));
 }
 
@@ -91,7 +91,7 @@ struct KeyWriter {
   }
   add_list(tensor.shape, tensor.rank, name);
   if (tensor.strides != nullptr) add_list(tensor.strides, tensor.rank, name);
-  if (tensor.views == nullptr && tensor.view_count > 0) refuse_null(name, "views", tensor.view_count);
+  if (tensor.views == nullptr && tensor.view_count > 0) refuse_missing(name, "views", tensor.view_count);
   for (const tilery_view& view : std::span(tensor.views, tensor.view_count)) {
     add(as_bytes(within(view.kind, TILERY_VIEW_RESHAPE_F, "a view", "kind"),
                  within(view.rank, kMaxRank, "a view", "rank")));
@@ -107,26 +107,31 @@ struct KeyWriter {
   if (problem.input_count > kMaxConcatInputs)
     refuse(problem.input_count, " inputs are past the limit of ", kMaxConcatInputs);
   if (problem.inputs == nullptr && problem.input_count > 0) refuse("the problem's inputs are null");
-  const bool lists_axes = problem.axes_a != nullptr || problem.axes_b != nullptr;
 
   // The first word has a zero byte, which no spec has.
   add(as_bytes(within(problem.op, TILERY_OP_CONCAT, kName, "op"), within(problem.act, TILERY_ACT_SILU, kName, "act"),
                within(problem.alpha_source, TILERY_EACH, kName, "alpha_source"),
-               within(problem.beta_source, TILERY_EACH, kName, "beta_source"),
-               within(problem.order, TILERY_ORDER_F, kName, "order"),
-               within(problem.perm_count, kMaxRank, kName, "perm_count"),
-               within(problem.axes_count, kMaxRank, kName, "axes_count")));
-  add(as_bytes(problem.trans_a, problem.trans_b, problem.packed_b, problem.reduce, problem.out != nullptr,
-               problem.bias != nullptr, problem.perm != nullptr, lists_axes));
-  add(problem.input_count << 16 |
-      as_bytes(problem.shape != nullptr, within(problem.shape_count, kMaxRank, kName, "shape_count")));
-  add(std::bit_cast<uint64_t>(to_scalar(problem.alpha_source, problem.alpha).value));
-  add(std::bit_cast<uint64_t>(to_scalar(problem.beta_source, problem.beta).value));
-  add(static_cast<uint64_t>(problem.batch));
-  add(static_cast<uint64_t>(problem.axis));
+               within(problem.beta_source, TILERY_EACH, kName, "beta_source"), problem.out != nullptr,
+               problem.bias != nullptr));
+  add(problem.input_count << 32 | as_bytes(problem.trans_a, problem.trans_b, problem.packed_b, problem.reduce));
+  add(std::bit_cast<uint64_t>(problem.alpha));
+  add(std::bit_cast<uint64_t>(problem.beta));
   for (const tilery_tensor& input : std::span(problem.inputs, problem.input_count)) add_tensor(input, "an input");
   if (problem.out != nullptr) add_tensor(*problem.out, "out", problem.out->rank != TILERY_RESULT_RANK);
   if (problem.bias != nullptr) add_tensor(*problem.bias, "bias");
+
+  // A matmul, whose lookups are the most frequent, has none of the rest.
+  const uint64_t order = within(problem.order, TILERY_ORDER_F, kName, "order");
+  const bool lists_axes = problem.axes_a != nullptr || problem.axes_b != nullptr;
+  if ((problem.batch | problem.axis | problem.perm_count | problem.axes_count | problem.shape_count) == 0 &&
+      order == 0 && !lists_axes && problem.perm == nullptr && problem.shape == nullptr && problem.equation == nullptr)
+    return;
+  add(as_bytes(order, lists_axes, problem.perm != nullptr, problem.shape != nullptr,
+               within(problem.perm_count, kMaxRank, kName, "perm_count"),
+               within(problem.axes_count, kMaxRank, kName, "axes_count"),
+               within(problem.shape_count, kMaxRank, kName, "shape_count")));
+  add(static_cast<uint64_t>(problem.batch));
+  add(static_cast<uint64_t>(problem.axis));
   add_list(problem.perm, problem.perm_count, "perm");
   add_list(problem.shape, problem.shape_count, "shape");
   if (lists_axes) {
@@ -155,7 +160,9 @@ TypedProblem::TypedProblem(const tilery_problem& problem) : problem_(problem) {
     many_.resize(key.size);
     key = written(problem, many_);
   }
-  key_ = {{reinterpret_cast<const char*>(key.room.data()), key.size * sizeof(uint64_t)}, key.hash};
+  words_ = key.room.data();
+  hash_ = key.hash;
+  size_ = key.size;
 }
 
 Problem TypedProblem::normalized() const {

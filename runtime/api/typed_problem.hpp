@@ -20,7 +20,7 @@ class TypedProblem {
   ~TypedProblem() = default;
 
   // Equal only for equal problems, and never equal to a spec. Making it allocates nothing for all but long ones.
-  HashedBytes key() const { return key_; }
+  HashedBytes key() const { return {{reinterpret_cast<const char*>(words_), size_ * sizeof *words_}, hash_}; }
 
   Problem normalized() const;
 
@@ -28,7 +28,9 @@ class TypedProblem {
   const tilery_problem& problem_;
   std::array<uint64_t, 128> few_;
   std::vector<uint64_t> many_;
-  HashedBytes key_;
+  const uint64_t* words_;
+  size_t hash_;
+  size_t size_;
 };
 
 }  // namespace tilery::core

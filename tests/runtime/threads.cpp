@@ -42,6 +42,12 @@ void run_on(const core::Team& team, Body body) {
   team.run([](void* data, size_t index) { (*static_cast<Body*>(data))(index); }, &body, team.size());
 }
 
+void pin_to(int core) {
+  cpu_set_t one{};
+  CPU_SET(core, &one);
+  REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
+}
+
 // Keeps the caller from taking the range over.
 void on_a_worker(FunctionRef<void()> body) {
   std::atomic<bool> begun = false;
@@ -178,12 +184,23 @@ TEST_CASE("an idle worker sleeps, and takes none of the host's signals") {
   CHECK(sleeps());
 }
 
+TEST_CASE("a worker keeps off its caller's core, wherever the caller goes") {
+  in_new_process({}, [] {
+    cpu_set_t allowed;
+    REQUIRE(sched_getaffinity(0, sizeof allowed, &allowed) == 0);
+    on_a_worker([] {});
+    for (int core = 0; core < CPU_SETSIZE; ++core) {
+      if (!CPU_ISSET(core, &allowed)) continue;
+      pin_to(core);
+      usleep(1000);
+      on_a_worker([&] { CHECK((sched_getcpu() == core) == (CPU_COUNT(&allowed) == 1)); });
+    }
+  });
+}
+
 TEST_CASE("all cores means the affinity mask's") {
   in_threads(1, [](int) {
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
+    pin_to(sched_getcpu());
     const Kernel kernel(large_product().spec);
     CHECK(kernel.workspace_size(Context(0)) == kernel.workspace_size());
     CHECK(kernel.workspace_size(Context(2)) > kernel.workspace_size());
