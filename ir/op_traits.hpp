@@ -78,4 +78,11 @@ constexpr bool has_address(Opcode code) {
 }
 constexpr int bytes_of(const Op& op) { return op.lanes * size_of(op.type); }
 
+// Of a loop op in its place in a program.
+inline bool is_innermost(const Op& loop) {
+  const Op* op = &loop + 1;
+  while (op->code != Opcode::loop && op->code != Opcode::end_loop) ++op;
+  return op->code == Opcode::end_loop;
+}
+
 }  // namespace tilery::core

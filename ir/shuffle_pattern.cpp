@@ -66,27 +66,6 @@ std::optional<ShufflePattern> ShufflePattern::in_each_group() const {
   return group;
 }
 
-std::optional<int> ShufflePattern::only_source(int begin, int end, int step) const {
-  bool first = false;
-  bool second = false;
-  for (int lane = begin; lane < end; lane += step) {
-    first |= from[lane] >= 0 && from[lane] < whole;
-    second |= from[lane] >= whole;
-  }
-  if (first && second) return std::nullopt;
-  return second ? 1 : 0;
-}
-
-std::optional<int> ShufflePattern::interleaved_half() const {
-  if (whole < 2 || !only_source(0, whole, 2) || !only_source(1, whole, 2)) return std::nullopt;
-  for (const int half : {0, 1}) {
-    int lane = 0;
-    while (lane < whole && (from[lane] < 0 || (from[lane] & (whole - 1)) == (half * whole + lane) / 2)) ++lane;
-    if (lane == whole) return half;
-  }
-  return std::nullopt;
-}
-
 bool ShufflePattern::picks_by_halves() const {
   return (whole == 2 || whole == 4) && only_source(0, whole / 2) && only_source(whole / 2, whole);
 }

@@ -93,13 +93,6 @@ class Emitter {
     open_.pop_back();
   }
 
-  bool is_innermost(int loop) const {
-    while (ops_[++loop].code != Opcode::end_loop) {
-      if (ops_[loop].code == Opcode::loop) return false;
-    }
-    return true;
-  }
-
   void open_loop(const Op& op, int index) {
     Block block{.loop = code_.loops.size()};
     if (op.lanes == 0) {
@@ -107,7 +100,7 @@ class Emitter {
       block.exit = as_.jump_forward(Condition::not_greater);
     }
     if (has_masks_) masks_.enter(ops_.subspan(index + 1));
-    if (is_innermost(index)) as_.pad_to(kLoopAlignment);
+    if (is_innermost(op)) as_.pad_to(kLoopAlignment);
     code_.loops.push_back({.begin = as_.getSize(), .op = static_cast<size_t>(index)});
     open_.push_back(block);
   }

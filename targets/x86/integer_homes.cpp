@@ -11,19 +11,30 @@ namespace {
 constexpr std::array<Gpr, 14> kPreferred = {kRcx, kRdx, kRsi, kRdi, kR8,  kR9,  kR10,
                                             kR11, kRbx, kRbp, kR14, kR15, kR13, kR12};
 
-// How often each register is touched, if every loop made the same number of trips.
+// How often each register is touched, if every loop made the same number of trips but the innermost, which make far
+// more.
 std::vector<double> estimate_uses(const VectorProgram& program) {
   constexpr double kTrips = 8;
+  constexpr double kInnermostTrips = 4096;
   constexpr int kDeepest = 300;  // keeps the sums finite
   std::vector<double> uses(program.register_count);
   double runs = 1;
+  double innermost = 1;
   int depth = 0;
   for (const Op& op : program.ops) {
-    if (op.code == Opcode::loop && ++depth <= kDeepest) runs *= kTrips;
-    for (const Reg reg : {op.dst, op.a, op.b, op.c}) {
-      if (reg != kNoReg) uses[reg] += runs;
+    if (op.code == Opcode::loop) {
+      if (++depth <= kDeepest) runs *= kTrips;
+      innermost = is_innermost(op) ? kInnermostTrips / kTrips : 1;
     }
-    if (op.code == Opcode::end_loop && depth-- <= kDeepest) runs /= kTrips;
+    const OpTraits& traits = traits_of(op.code);
+    if (traits.a == RegisterKind::integer) uses[op.a] += runs * innermost;
+    if (traits.b == RegisterKind::integer && op.b != kNoReg) uses[op.b] += runs * innermost;
+    if (traits.c == RegisterKind::integer) uses[op.c] += runs * innermost;
+    if (traits.dst == RegisterKind::integer) uses[op.dst] += runs * innermost;
+    if (op.code == Opcode::end_loop) {
+      if (depth-- <= kDeepest) runs /= kTrips;
+      innermost = 1;
+    }
   }
   return uses;
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <variant>
 
 #include "ir/arithmetic.hpp"
 #include "ir/liveness.hpp"
@@ -15,17 +16,14 @@ namespace tilery::core::x86 {
 // A register or a memory operand, held by value.
 class Place {
  public:
-  Place(const Xbyak::Reg& reg) : register_(reg) {}                    // NOLINT(*-explicit-*)
-  Place(const Memory& memory) : memory_(memory), is_memory_(true) {}  // NOLINT(*-explicit-*)
+  Place(const Xbyak::Reg& reg) : place_(reg) {}    // NOLINT(*-explicit-*)
+  Place(const Memory& memory) : place_(memory) {}  // NOLINT(*-explicit-*)
   const RegisterOrMemory& operator*() const {
-    if (is_memory_) return memory_;
-    return register_;
+    return std::visit([](const RegisterOrMemory& place) -> const RegisterOrMemory& { return place; }, place_);
   }
 
  private:
-  Xbyak::Reg register_;
-  Memory memory_{0, false, Xbyak::RegExp()};
-  bool is_memory_ = false;
+  std::variant<Xbyak::Reg, Memory> place_;
 };
 
 class Integers {

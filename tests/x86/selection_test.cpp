@@ -36,6 +36,11 @@ struct Kernel : Builder {
     }
     return joined(words, " ");
   }
+  bool inner_loop_avoids_stack() const {
+    const std::string lines = listing();
+    const size_t inner = lines.find("inner loop");
+    return lines.find("[rsp", inner) > lines.find("jg ", inner);
+  }
   bool has(const char* part) const { return listing().find(part) != std::string::npos; }
 };
 
@@ -104,10 +109,23 @@ TEST_CASE("outer loops' integers go to the stack before the inner loop's") {
     });
   };
   nest(nest, 0, std::vector<Reg>(4, kernel.at.base));
-  const std::string listing = kernel.listing();
-  const size_t inner = listing.find("inner loop");
   CHECK(kernel.has("[rsp"));
-  CHECK_GT(listing.find("[rsp", inner), listing.find("jg ", inner));
+  CHECK(kernel.inner_loop_avoids_stack());
+}
+
+TEST_CASE("a shallow inner loop keeps its registers beside a deep nest") {
+  Kernel kernel(Isa::avx2);
+  std::vector<Reg> outer(20);
+  for (Reg& reg : outer) reg = kernel.pointer(kernel.at);
+  const Reg pointer = kernel.pointer(kernel.at);
+  kernel.repeat(2, 0, [&] { kernel.advance(pointer, 8); });
+  kernel.repeat(2, 0, [&] {
+    kernel.repeat(2, 1, [&] {
+      for (const Reg reg : outer) kernel.advance(reg, 8);
+      kernel.repeat(2, 2, [] {});
+    });
+  });
+  CHECK(kernel.inner_loop_avoids_stack());
 }
 
 std::string shuffle_of(Isa isa, DType type, const std::vector<int16_t>& indices) {
