@@ -9,7 +9,6 @@
 #include "compiler/schedule/loop_rules.hpp"
 #include "compiler/schedule/prefetching.hpp"
 #include "compiler/schedule/register_tile.hpp"
-#include "compiler/schedule/staging.hpp"
 
 namespace tilery::core {
 namespace {
@@ -75,12 +74,9 @@ std::vector<Schedule> accumulate_candidates(const Nest& nest, const Target& targ
     if (best.size() > most) best.pop_back();
   };
   // Beyond the first cache, a tile's shape also sets how many rows it streams.
-  double bytes = 0;
-  for (const Role role : {kOut, kA, kB})
-    bytes += nest.has(role) ? block_elements(nest, {}, role, 0) * size_of(nest[role].type) : 0;
-  const bool in_first_cache = bytes <= static_cast<double>(target.l1_bytes);
+  const bool in_first_cache = fits_first_cache(nest, target);
   const AxisGroups groups = group_axes(nest);
-  for (const Tiling& tiling : find_tilings(nest, groups, target, most == 1 && in_first_cache ? 1 : 5))
+  for (const Tiling& tiling : find_tilings(nest, groups, target, most == 1 && in_first_cache ? 2 : 5))
     if (beats_last(tiling.cycles)) for_each_blocking(nest, groups, tiling.schedule, target, offer);
   if (best.empty()) offer(scalar_schedule(nest));
 

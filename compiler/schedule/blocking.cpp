@@ -49,7 +49,8 @@ class Blocker {
       // An input that is read in place and in lanes goes fastest as a few long rows at a time.
       const int axis = tiled_.vector_axis;
       if (axis != kNone && !nest_.is_reduction(axis) && nest_.moves(passing, axis) && tiled_.stage(passing) == nullptr)
-        if (depth > kStreams) offer_blocks(resident, kStreams, block);
+        for (const double rows : {kStreams, 4 * kStreams})
+          if (depth > rows) offer_blocks(resident, rows, block);
     }
     if (groups_.own[kA].size() + groups_.own[kB].size() + groups_.batch.size() > 2) offer_output_order();
   }

@@ -10,6 +10,9 @@ namespace tilery::core {
 // How many runs of cache lines the hardware prefetches well at once.
 constexpr int kStreams = 8;
 
+// Whether the operands of one item of a batch, or of the whole nest if it has none, fit the first cache together.
+bool fits_first_cache(const Nest& nest, const Target& target);
+
 // With all data in the first cache: FMAs, loads, latency and wasted lanes. A lower bound of `estimate_cycles`.
 double tile_cycles(const Nest& nest, const Schedule& schedule, const Target& target);
 

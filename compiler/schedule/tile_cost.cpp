@@ -12,6 +12,9 @@ namespace {
 constexpr double kInstructionsPerCycle = 4;
 constexpr double kLoopInstructions = 3;
 constexpr double kCyclesPerTile = 2.3;
+// Measured: a tile with sums in more than half the registers hardly overlaps the next one. Far from the
+// first cache the larger tile wins anyway: it has slack for late loads.
+constexpr double kCyclesPerCrowdedSum = 3;
 // Tiles with fewer FMAs than this overlap in the out-of-order window, which hides their latency.
 constexpr double kOverlappingFmas = 64;
 // The ports that do not limit a step still slow it a little.
@@ -102,7 +105,7 @@ class TileCost {
     const double issuing = (counts.sums + loads + conversions + kLoopInstructions / static_cast<double>(tile_.steps)) /
                            kInstructionsPerCycle;
     const double exposed = std::min(1.0, counts.sums * steps_ / finishes_ / kOverlappingFmas);
-    const double waiting = exposed * 1.1 * target_.fma_latency / schedule_.splits;
+    const double waiting = exposed * (is_near_ ? 1.02 : 1.15) * target_.fma_latency / schedule_.splits;
     return std::max({arithmetic, loading, issuing, waiting}) + kContention * loading;
   }
 
@@ -112,18 +115,34 @@ class TileCost {
     if (tile_.sums_lanes) return kCyclesPerTile + joining + 2 + counts.sums * 1.3 * (reads_output ? 1.2 : 1);
     // Neighbouring stores drain while the next tile sums.
     const double store = moves(kOut, counts);
-    return kCyclesPerTile + joining + counts.sums * (store - 0.6) * (reads_output ? 1.7 : 1);
+    const double crowding =
+        (is_near_ ? kCyclesPerCrowdedSum : 0) * std::max(0.0, counts.sums - target_.vector_registers / 2.0);
+    return kCyclesPerTile + joining + crowding + counts.sums * (store - 0.6) * (reads_output ? 1.7 : 1);
   }
 
   const Nest& nest_;
   const Schedule& schedule_;
   const Target& target_;
   RegisterTile tile_;
+  bool is_near_ = fits_first_cache(nest_, target_);
   double steps_ = 1;     // of the whole reduction
   double finishes_ = 1;  // how often each sum leaves the registers
 };
 
 }  // namespace
+
+bool fits_first_cache(const Nest& nest, const Target& target) {
+  double total = 0;
+  for (const Role role : {kOut, kA, kB}) {
+    double bytes = nest.has(role) ? size_of(nest[role].type) : 0;
+    for (int axis = 0; axis < nest.rank(); ++axis) {
+      const bool is_batch = nest.moves(kOut, axis) && nest.moves(kA, axis) && nest.moves(kB, axis);
+      if (nest.moves(role, axis) && !is_batch) bytes *= static_cast<double>(nest.extents[axis]);
+    }
+    total += bytes;
+  }
+  return total <= 1.5 * static_cast<double>(target.l1_bytes);
+}
 
 double tile_cycles(const Nest& nest, const Schedule& schedule, const Target& target) {
   return TileCost(nest, schedule, target).cycles();

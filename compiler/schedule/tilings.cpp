@@ -14,6 +14,7 @@ namespace {
 
 // A reduction is unrolled whole if its tiles' code then holds no more FMAs than this.
 constexpr int64_t kWhollyUnrolledFmas = 320;
+constexpr int64_t kFewSteps = 24;
 constexpr int64_t kLongRowBytes = 512;
 // Otherwise a loop's step holds about this many, which hides the loop's own instructions.
 constexpr int64_t kFmasPerLoopStep = 48;
@@ -121,7 +122,12 @@ class TilingFinder {
     for (int64_t width = 1; width <= std::max<int64_t>(registers / 2, kStreams); ++width) {
       int64_t height = std::max<int64_t>((registers - 2) / width, 1);
       while (height > 0 && !set_tile(form, columns, width, rows, height)) height = std::min(height, rows_taken_) - 1;
-      if (height > 0 && columns_taken_ == width) keep_if_among_best(first);
+      if (height > 0 && columns_taken_ == width) {
+        keep_if_among_best(first);
+        // Short sums can do better in half the registers.
+        const int64_t half = registers / 2 / width;
+        if (half > 0 && half < rows_taken_ && set_tile(form, columns, width, rows, half)) keep_if_among_best(first);
+      }
       if (columns_all_taken_) break;
     }
   }
@@ -186,9 +192,11 @@ class TilingFinder {
     const int64_t extent = nest_.extents[axis];
     const int64_t steps = ceil_div(extent, unit);
     int64_t unrolled = steps;
+    // A loop of a few steps and a tail gains least.
+    const int64_t most_fmas = kWhollyUnrolledFmas * (steps <= kFewSteps ? 2 : 1);
     // A long row needs a loop: the hardware prefetches for an instruction that it sees again and again.
     const bool is_long = extent * size_of(type_) > kLongRowBytes;
-    if (is_long || steps > kWhollyUnrolledFmas / (sums * tile_variants(nest_, schedule_, target_))) {
+    if (is_long || steps > most_fmas / (sums * tile_variants(nest_, schedule_, target_))) {
       // FMA by lane loads a whole vector of steps at once.
       const int64_t most =
           std::clamp<int64_t>(kFmasPerLoopStep / sums, target_.fma_by_lane && unit == 1 ? lanes_ : 2, 8);

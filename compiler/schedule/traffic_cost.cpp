@@ -25,7 +25,7 @@ struct Miss {
 };
 
 // Fitted to the times of some thousands of candidates for random shapes.
-constexpr Miss kFirstCache = {0.9, 1.6, 0.3, 4, 1};
+constexpr Miss kFirstCache = {0.9, 1.6, 0.7, 4, 1};
 constexpr Miss kSecondCache = {0.8, 2.9, 2, 9, 0.5};
 // Other cores share the last cache, so it fails by degrees.
 constexpr std::array<Miss, 2> kLastCache = {{{0.2, 4.5, 5, 20, 0.4}, {0.55, 7, 9, 20, 0.4}}};
