@@ -128,6 +128,7 @@ std::optional<int> cgroup_cores(std::string_view membership, const std::string& 
 }
 
 int usable_cores() {
+  const NoFork no_fork;
   std::array<cpu_set_t, 8> allowed{};  // the mask must be as wide as the system's
   const int cores = sched_getaffinity(0, sizeof allowed, allowed.data()) == 0
                         ? CPU_COUNT_S(sizeof allowed, allowed.data())

@@ -14,6 +14,8 @@ constinit std::mutex entrance;  // held for the length of a fork
 constinit std::atomic<uint32_t> threads_inside = 0;
 constinit std::atomic<bool> forking = false;
 constinit thread_local int depth = 0;
+// Cancelling a thread unwinds it, which would end the process at the C interface.
+constinit thread_local int cancel_state = 0;
 // A child that was forked while the handlers were being registered registers them again.
 constinit thread_local int handlers_entered = 0;
 
@@ -44,6 +46,7 @@ void open_gate() {
 
 NoFork::NoFork() {
   if (depth++ > 0) return;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, [] {
     pthread_atfork(close_gate, open_gate<&ForkHandlers::in_parent>, open_gate<&ForkHandlers::in_child>);
@@ -53,7 +56,9 @@ NoFork::NoFork() {
 }
 
 NoFork::~NoFork() {
-  if (--depth == 0 && --threads_inside == 0 && forking) wake_all(threads_inside);
+  if (--depth > 0) return;
+  if (--threads_inside == 0 && forking) wake_all(threads_inside);
+  pthread_setcancelstate(cancel_state, nullptr);
 }
 
 void add_fork_handlers(ForkHandlers& lasting_handlers) {

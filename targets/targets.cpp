@@ -15,10 +15,11 @@ constexpr std::array<std::string_view, 4> kIsaNames = {"interpreter", "avx2", "a
 // Asking the processor is slow in a virtual machine, so each target is described once, on first use.
 template <Isa kIsa>
 const Target& described() {
-  static const Target kTarget = [] {
+  // Never destroyed: a host's static destructors may still compile.
+  static const Target& kTarget = *new Target([] {
     if constexpr (kIsa == Isa::interpreter) return Target{.isa = kIsa, .cpu = "interpreter", .masked_moves = true};
     return kIsa == Isa::neon ? arm::describe() : x86::describe(kIsa);
-  }();
+  }());
   return kTarget;
 }
 

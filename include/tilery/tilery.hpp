@@ -6,6 +6,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -60,6 +61,9 @@ template <class Value>
 int count(const std::vector<Value>& values) {
   return static_cast<int>(values.size());
 }
+
+template <class... Types>
+using IfAddresses = std::enable_if_t<(std::is_convertible_v<Types, const void*> && ...)>;
 
 }  // namespace detail
 
@@ -296,13 +300,13 @@ class Kernel {
   ~Kernel() { tilery_release(kernel_); }
 
   // One pointer for each argument, in the order of tilery_run's.
-  template <class... Values>
-  void operator()(Values*... addresses) const {
+  template <class... Addresses, class = detail::IfAddresses<Addresses...>>
+  void operator()(Addresses... addresses) const {
     const void* const args[] = {addresses...};  // NOLINT(*-avoid-c-arrays)
     call(args, sizeof...(addresses), nullptr);
   }
-  template <class... Values>
-  void operator()(const Context& context, Values*... addresses) const {
+  template <class... Addresses, class = detail::IfAddresses<Addresses...>>
+  void operator()(const Context& context, Addresses... addresses) const {
     const void* const args[] = {addresses...};  // NOLINT(*-avoid-c-arrays)
     call(args, sizeof...(addresses), context.get());
   }

@@ -8,7 +8,6 @@ namespace tilery {
 namespace {
 
 using doctest::Contains;
-constexpr const float* kNull = nullptr;
 
 TEST_CASE("a null address is refused by name, and nothing is written") {
   const Kernel kernel("matmul f32[1,1] f32[1,1] bias=f32[1] alpha=arg beta=arg");
@@ -27,13 +26,13 @@ TEST_CASE("a null address is refused by name, and nothing is written") {
 
 TEST_CASE("what has no elements may be null") {
   float out = 7;
-  Kernel("matmul f32[1,0] f32[0,1]")(kNull, kNull, &out);
+  Kernel("matmul f32[1,0] f32[0,1]")(nullptr, nullptr, &out);
   CHECK(out == 0);
   const float input = 3;
-  Kernel("concat f32[0] f32[1] f32[0]")(kNull, &input, kNull, &out);
+  Kernel("concat f32[0] f32[1] f32[0]")(nullptr, &input, nullptr, &out);
   CHECK(out == 3);
-  CHECK_NOTHROW(Kernel("copy f32[0]")(kNull, kNull));
-  CHECK_NOTHROW(Kernel("batched_gemm f32[2,2]*2 batch=0 alpha=each")(kNull, kNull, kNull, kNull));
+  CHECK_NOTHROW(Kernel("copy f32[0]")(nullptr, nullptr));
+  CHECK_NOTHROW(Kernel("batched_gemm f32[2,2]*2 batch=0 alpha=each")(nullptr, nullptr, nullptr, nullptr));
 }
 
 TEST_CASE("a dense output is refused exactly where it meets a dense input") {
@@ -67,14 +66,14 @@ TEST_CASE("a batch's arrays are checked unless its count is 0") {
   const std::array<float*, 4> lists = {&a, &b, &b, &out};
   int64_t count = 0;
   const Kernel sum("batched_gemm f32[1,1]*2 batch=arg reduce");
-  sum(kNull, kNull, &count, &out);
+  sum(nullptr, nullptr, &count, &out);
   CHECK(out == 0);
-  CHECK_THROWS_WITH(sum(kNull, kNull, &count, kNull), Contains("(out) is a null"));
-  CHECK_THROWS_WITH(sum(&lists[0], &lists[1], kNull, &out), Contains("(batch) is a null"));
+  CHECK_THROWS_WITH(sum(nullptr, nullptr, &count, nullptr), Contains("(out) is a null"));
+  CHECK_THROWS_WITH(sum(&lists[0], &lists[1], nullptr, &out), Contains("(batch) is a null"));
   count = -1;
   CHECK_THROWS_WITH(sum(&lists[0], &lists[1], &count, &out), Contains("-1"));
   count = 1;
-  CHECK_THROWS_WITH(sum(&lists[0], kNull, &count, &out), Contains("(B) is a null"));
+  CHECK_THROWS_WITH(sum(&lists[0], nullptr, &count, &out), Contains("(B) is a null"));
   const Kernel gradient("batched_gemm_grad f32[1,1]*3 batch=arg");
   CHECK_THROWS_WITH(gradient(&lists[0], &lists[1], &lists[2], &count, &lists[3], &lists[3]), Contains("overlaps"));
 }

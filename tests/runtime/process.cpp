@@ -1,5 +1,6 @@
 // Forking, loading, unloading and exiting.
 #include <dlfcn.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <array>
@@ -89,6 +90,17 @@ TEST_CASE("a static destructor may compile, run and fail") {
   in_new_process({}, [] {
     static const Late late;  // made before any static of the library's, so destroyed after them
     CHECK(compiles_and_runs_threaded(0));
+  });
+}
+
+TEST_CASE("a cancelled thread finishes its call") {
+  in_new_process({"TILERY_LOG=/dev/null"}, [] {  // writing the log is a cancellation point
+    in_threads(1, [](int) {
+      pthread_cancel(pthread_self());
+      const bool right = computes_distinct(Kernel(distinct_spec(0)), 0);
+      pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
+      CHECK(right);
+    });
   });
 }
 
