@@ -66,7 +66,7 @@ class TrafficCost {
     for (const Miss& miss : kLastCache) add_misses(target_.l3_bytes, miss);
     double shuffling = 0;
     for (const Stage& stage : schedule_.stages)
-      if (stage.operand != kOut) shuffling += copy_cycles(stage);
+      if (stage.operand != kOut) shuffling += repeats(stage) * copy_cycles(stage);
     // A smooth maximum over arithmetic and each cache's traffic: they overlap worst where they are equal.
     return std::cbrt(cube(tile_cycles(nest_, schedule_, target_)) + overlapped_) + waiting_ + copying_ + shuffling;
   }
@@ -187,7 +187,7 @@ class TrafficCost {
         waiting_ += std::sqrt(exposed) * waiting;
       } else {
         streaming += (1 - exposed) * moving;
-        copying += exposed * (1.4 * moving + waiting);
+        copying += exposed * repeats(*stage) * (1.4 * moving + waiting);
       }
       if (stage == nullptr || depth < stage->depth) continue;
       // A buffer that overflows this cache is written and read in the next, but aligned and from end to end.
@@ -199,6 +199,12 @@ class TrafficCost {
     }
     overlapped_ += cube(streaming);
     copying_ = std::max(copying_, copying);
+  }
+
+  // One schedule serves every thread count, and each thread repeats a copy that no loop over the output divides.
+  double repeats(const Stage& stage) const {
+    const bool divided = depths_[stage.depth].elements[kOut] < depths_[0].elements[kOut];
+    return divided || fits_first_cache(nest_, target_) ? 1 : 1.5;
   }
 
   double copy_cycles(const Stage& stage) const {

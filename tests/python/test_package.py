@@ -18,6 +18,11 @@ class Package(unittest.TestCase):
     def test_version(self) -> None:
         self.assertEqual(tilery.__version__, importlib.metadata.version("tilery"))
 
+    def test_the_readme_example(self) -> None:
+        readme = (Path(__file__).parents[2] / "README.md").read_text()
+        example = readme.split("```python\n")[1].split("```")[0]
+        self.assertEqual(subprocess.run([sys.executable, "-c", example]).returncode, 0)
+
     def test_the_command_line_tool(self) -> None:
         tool = Path(sys.executable).with_name("tilery")
         self.assertIn(b"fmla", subprocess.check_output([tool, "dump", "matmul f32[8,8]*2", "--target", "neon"]))
