@@ -26,6 +26,7 @@ struct Target {
   bool fma_by_lane = false;
   bool masked_moves = false;  // a load or store of any number of lanes is one instruction
   bool streaming_stores = false;
+  int64_t block_move_bytes = 0;  // from this length on `move_bytes` is preferred to a loop of vectors; 0 for never
 
   int fmas_per_cycle = 2;
   int fma_latency = 4;

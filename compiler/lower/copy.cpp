@@ -21,11 +21,11 @@ struct Parts {
   std::map<int, std::vector<const Nest*>> tables;
 };
 
-Parts parts_of(const Phase& phase) {
+Parts parts_of(const Phase& phase, const SharedBlock& block, const Target& target) {
   Parts parts;
   const double large = phase.nests.size() <= kMostOwnNests ? 0 : written_bytes(phase) * kLargeShare;
   for (const Nest& nest : phase.nests) {
-    const int kind = written_bytes(nest) >= large ? kNone : table_kind(nest);
+    const int kind = written_bytes(nest) >= large ? kNone : table_kind(nest, block, target);
     (kind == kNone ? parts.own : parts.tables[kind]).push_back(&nest);
   }
   return parts;
@@ -73,12 +73,13 @@ void lower_parts(Builder& builder, const Parts& parts, const Schedule& schedule,
 // Each block of the shared axis is copied from every input before the next, so that the output is written in order.
 // The last block starts early, to be as large as the others.
 void lower_several(Builder& builder, const Phase& phase, const Schedule& schedule, const Frame& frame) {
-  const Parts parts = parts_of(phase);
+  SharedBlock block;
+  if (!schedule.loops.empty()) block = {shared_axis(phase), schedule.loops[0].step};
+  const Parts parts = parts_of(phase, block, builder.target());
   Frame serial = frame;
   serial.first_task = serial.end_task = kNoReg;
   if (schedule.loops.empty())
-    return lower_parts(builder, parts, schedule, {}, has_tasks_in_parts(phase, schedule) ? frame : serial);
-  SharedBlock block = {shared_axis(phase), schedule.loops[0].step};
+    return lower_parts(builder, parts, schedule, block, has_tasks_in_parts(phase, schedule) ? frame : serial);
   const int64_t blocks = ceil_div(block.axis.extent, block.count);
   const Reg next = builder.integer(0);
   const Reg left = builder.integer(blocks);
@@ -112,7 +113,7 @@ PhaseTasks copy_tasks(const Phase& phase, const Schedule& schedule, const Target
   if (!schedule.loops.empty() && schedule.loops[0].parallel)
     return {ceil_div(shared_axis(phase).extent, schedule.loops[0].step), cycles};
   if (!has_tasks_in_parts(phase, schedule)) return {1, cycles};
-  const Parts parts = parts_of(phase);
+  const Parts parts = parts_of(phase, {}, target);
   int64_t tasks = 0;
   for (const Nest* nest : parts.own)
     tasks += tasks_of(*nest, choose_nest_schedule(*nest, target, {schedule.streaming, true}), 0).tasks;

@@ -1,6 +1,8 @@
 #include "compiler/lower/copy_run.hpp"
 
+#include <algorithm>
 #include <array>
+#include <bit>
 
 #include "compiler/lower/convert.hpp"
 #include "compiler/schedule/copy_shape.hpp"
@@ -25,20 +27,23 @@ class RunMover {
 
   int unit() const { return unit_; }
 
-  void move_long(Reg count) {
-    if (streams_) return stream(count);
-    const Ends end = after(start_, count);
-    // Stores that straddle lines cost most, so the loop starts where they are aligned.
-    const Reg skipped = converts_ ? builder_.integer(0) : builder_.distance_to_multiple(start_.out, lanes_);
-    if (!converts_) move(start_, 0, lanes_);
-    sweep(after(start_, skipped), less(count, skipped), kUnroll, kUnroll * lanes_, false);
-    for (int vector = -kUnroll; vector < 0; ++vector) move(end, vector * lanes_, lanes_);
+  // The count is at least four vectors.
+  void move_any_long(Reg count) {
+    const int64_t bound = streams_ ? kShortestStreamedRun : shortest_block();
+    if (bound == 0) return move_aligned(count);
+    builder_.when(
+        count, Comparison::less, bound, [&] { move_aligned(count); },
+        [&] { streams_ ? stream(count) : move_block(count); });
   }
 
-  void move_any(Reg count) {
-    builder_.when(
-        count, Comparison::less, streams_ ? kShortestStreamedRun : 4 * kUnroll * lanes_,
-        [&] { move_short(start_, count, unit_); }, [&] { move_long(count); });
+  void move_constant(int64_t count) {
+    const Reg held = builder_.integer(count * unit_);
+    if (streams_) return stream(held);
+    shortest_block() > 0 && count* unit_ >= shortest_block() ? move_block(held) : move_aligned(held);
+  }
+
+  void move_short_class(Reg count, int size_class) {
+    move_ends(start_, after(start_, count), unit_ << (size_class - 1));
   }
 
  private:
@@ -46,6 +51,23 @@ class RunMover {
     Address in;
     Address out;
   };
+
+  // The count from which the target's own block move is used, or 0.
+  int64_t shortest_block() const { return converts_ ? 0 : builder_.target().block_move_bytes; }
+
+  void move_block(Reg count) {
+    builder_.emit(
+        {.code = Opcode::move_bytes, .a = builder_.pointer(start_.out), .b = builder_.pointer(start_.in), .c = count});
+  }
+
+  void move_aligned(Reg count) {
+    const Ends end = after(start_, count);
+    // Stores that straddle lines cost most, so the loop starts where they are aligned.
+    const Reg skipped = converts_ ? builder_.integer(0) : builder_.distance_to_multiple(start_.out, lanes_);
+    if (!converts_) move(start_, 0, lanes_);
+    sweep(after(start_, skipped), less(count, skipped), kUnroll, kUnroll * lanes_, false);
+    for (int vector = -kUnroll; vector < 0; ++vector) move(end, vector * lanes_, lanes_);
+  }
 
   Ends after(const Ends& at, Reg count) {
     const auto moved = [&](Address address, DType type) {
@@ -85,29 +107,27 @@ class RunMover {
   // A line that is both streamed and stored is slow, so the ends are cut exactly.
   void stream(Reg count) {
     const Reg head = builder_.distance_to_multiple(start_.out, kCacheLine);
-    move_short(start_, head, 1);
+    move_short(start_, head);
     const Ends at = after(start_, head);
     const Reg left = less(count, head);
     sweep(at, left, static_cast<int>(kCacheLine) / lanes_, kCacheLine - 1, true);
-    move_short(at, builder_.with_constant(Opcode::mask, left, kCacheLine - 1), 1);
+    move_short(at, builder_.with_constant(Opcode::mask, left, kCacheLine - 1));
   }
 
-  // `count` is a multiple of `least`, and may be zero.
-  void move_short(const Ends& start, Reg count, int least) {
-    move_pieces(start, after(start, count), count, lanes_, least);
+  // Less than a line, and maybe nothing.
+  void move_short(const Ends& start, Reg count) { move_pieces(start, after(start, count), count, kCacheLine / 2); }
+
+  void move_pieces(const Ends& start, const Ends& end, Reg count, int size) {
+    const auto then = [&] { move_ends(start, end, size); };
+    if (size == 1) return builder_.when(count, Comparison::greater, 0, then);
+    builder_.when(count, Comparison::greater, size - 1, then, [&] { move_pieces(start, end, count, size / 2); });
   }
 
-  void move_pieces(const Ends& start, const Ends& end, Reg count, int size, int least) {
-    const auto then = [&] {
-      if (size == lanes_) {
-        sweep({{builder_.pointer(start.in)}, {builder_.pointer(start.out)}}, count, 1, size, false);
-      } else if (size > least) {
-        move(start, 0, size);
-      }
-      move(end, -size, size);
-    };
-    if (size == least) return builder_.when(count, Comparison::greater, 0, then);
-    builder_.when(count, Comparison::greater, size - 1, then, [&] { move_pieces(start, end, count, size / 2, least); });
+  // For a count from `size` up to twice that, exclusive.
+  void move_ends(const Ends& start, const Ends& end, int size) {
+    const int piece = std::min(size, lanes_);
+    for (int first = 0; first < size; first += piece) move(start, first, piece);
+    for (int first = -size; first < 0 && size > 1; first += piece) move(end, first, piece);
   }
 
   Builder& builder_;
@@ -123,13 +143,18 @@ class RunMover {
 }  // namespace
 
 void lower_long_run(Builder& builder, const CopyRun& run, int64_t count) {
-  RunMover mover(builder, run);
-  mover.move_long(builder.integer(count * mover.unit()));
+  RunMover(builder, run).move_constant(count);
 }
 
-void lower_run(Builder& builder, const CopyRun& run, Reg count) {
+int run_class(int64_t count, DType from, DType to, const Target& target) {
+  const bool is_long = count >= int64_t{kUnroll} * target.lanes(work_type(from, to));
+  return is_long ? 0 : static_cast<int>(std::bit_width(static_cast<uint64_t>(count)));
+}
+
+void lower_run(Builder& builder, const CopyRun& run, Reg count, int size_class) {
   RunMover mover(builder, run);
-  mover.move_any(builder.with_constant(Opcode::scale, count, mover.unit()));
+  const Reg scaled = builder.with_constant(Opcode::scale, count, mover.unit());
+  size_class == 0 ? mover.move_any_long(scaled) : mover.move_short_class(scaled, size_class);
 }
 
 }  // namespace tilery::core

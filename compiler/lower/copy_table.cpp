@@ -8,9 +8,18 @@
 namespace tilery::core {
 namespace {
 
+int64_t extent_in_block(const Nest& nest, int axis, const SharedBlock& block) {
+  const bool is_shared = block.count > 0 && axis == outermost_direct_axis(nest);
+  return is_shared ? nest.extents[axis] / block.axis.extent * block.count : nest.extents[axis];
+}
+
 bool ends_in_run(const Nest& nest) {
   const int last = nest.rank() - 1;
   return last >= 0 && last != nest.indirect_axis && nest[kA].strides[last] == 1 && nest[kOut].strides[last] == 1;
+}
+
+int run_class(const Nest& nest, const SharedBlock& block, const Target& target) {
+  return run_class(extent_in_block(nest, nest.rank() - 1, block), nest[kA].type, nest[kOut].type, target);
 }
 
 // Every nest is seen as loops of the same depth: its run of arguments, then its other axes, with steps of 1 in front.
@@ -120,12 +129,11 @@ class TableMover {
     if (depth == rank_) return lower_copy_tile(builder_, {.from = from, .to = to, .in = {in}, .out = {out}});
     const Address count = field([&](const Nest& nest) {
       const int axis = axis_at(nest, depth);
-      if (axis == kNone) return int64_t{1};
-      const bool is_shared = block_.first != kNoReg && axis == outermost_direct_axis(nest);
-      return is_shared ? nest.extents[axis] / block_.axis.extent * block_.count : nest.extents[axis];
+      return axis == kNone ? 1 : extent_in_block(nest, axis, block_);
     });
     if (depth == rank_ - 1 && ends_in_run(sample_))
-      return lower_run(builder_, {from, to, {in}, {out}, streams_}, in_register(count));
+      return lower_run(builder_, {from, to, {in}, {out}, streams_}, in_register(count),
+                       run_class(sample_, block_, builder_.target()));
     const Reg next_out = builder_.pointer({out});
     const Reg next_in = builder_.pointer({in});
     repeat(count, [&] {
@@ -150,8 +158,8 @@ class TableMover {
 
 Nest within_block(Nest nest, const SharedBlock& block) {
   if (block.first == kNoReg) return nest;
-  int64_t& extent = nest.extents[outermost_direct_axis(nest)];
-  extent = extent / block.axis.extent * block.count;
+  const int axis = outermost_direct_axis(nest);
+  nest.extents[axis] = extent_in_block(nest, axis, block);
   return canonicalize(std::move(nest));
 }
 
@@ -160,10 +168,10 @@ int64_t shared_stride(const Nest& nest, Role role, const SharedAxis& axis) {
   return wrapping_multiply(nest[role].strides[own], nest.extents[own] / axis.extent * size_of(nest[role].type));
 }
 
-int table_kind(const Nest& nest) {
+int table_kind(const Nest& nest, const SharedBlock& block, const Target& target) {
   const bool is_run = nest.indirect_axis == 0 && nest[kA].place == Place::argument_run && !nest[kOut].indirect();
   if (nest.indirect_axis != kNone && (!is_run || nest.count_argument != kNone)) return kNone;
-  int kind = ends_in_run(nest) ? 1 : 0;
+  int kind = ends_in_run(nest) ? 1 + run_class(nest, block, target) : 0;
   for (const Role role : {kOut, kA})
     kind =
         (kind * kDTypeCount + static_cast<int>(nest[role].type)) * 2 + (nest[role].place == Place::temporary ? 1 : 0);

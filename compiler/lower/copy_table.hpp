@@ -11,8 +11,8 @@ namespace tilery::core {
 // Some steps of a phase's shared axis.
 struct SharedBlock {
   SharedAxis axis;
-  int64_t count = 1;
-  Reg first = kNoReg;  // kNoReg if the block is the whole axis
+  int64_t count = 0;  // 0, and no register, if the block is the whole axis
+  Reg first = kNoReg;
 };
 
 // The part of a nest in the first such block.
@@ -22,7 +22,7 @@ Nest within_block(Nest nest, const SharedBlock& block);
 int64_t shared_stride(const Nest& nest, Role role, const SharedAxis& axis);
 
 // Nests with the same number can share a table. It is kNone for one that no table can hold.
-int table_kind(const Nest& nest);
+int table_kind(const Nest& nest, const SharedBlock& block, const Target& target);
 
 // With a task range in the frame, each nest is one task.
 void lower_copy_table(Builder& builder, std::span<const Nest* const> nests, const SharedBlock& block, bool streams,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/lower/convert.hpp"
+#include "compiler/lower/copy_gather.hpp"
 #include "compiler/lower/copy_run.hpp"
 #include "compiler/lower/shuffles.hpp"
 #include "compiler/schedule/copy_shape.hpp"
@@ -48,6 +49,21 @@ class TileMover {
       take(column_, [&](const CopySide& side) { return side.step.item == 0 && std::abs(side.step.in) == in_size_; });
   }
 
+  void emit() {
+    const bool fills_groups = row_.count >= group_ || (column_.count >= group_ && interleaves());
+    if (fills_groups || !tile_.vectors || tile_.from != tile_.to || !gather()) unroll(0, {});
+  }
+
+  // Along a side whose steps are short, one element of each line's worth stands for the others.
+  void prefetch(size_t depth, bool output, const CopyStep& at) {
+    if (depth == tile_.sides.size()) return builder_.prefetch(output ? tile_.out + at.out : source(at), 1);
+    const CopySide& side = tile_.sides[depth];
+    const int64_t stride = output ? side.step.out : side.step.item != 0 ? kCacheLine : side.step.in;
+    const int64_t step = stride == 0 ? side.count : std::max<int64_t>(std::abs(kCacheLine / stride), 1);
+    for (int64_t index = 0; index < side.count; index += step) prefetch(depth + 1, output, at.plus(side.step, index));
+  }
+
+ private:
   void unroll(size_t depth, CopyStep at) {
     if (depth < others_.size()) {
       for (int64_t index = 0; index < others_[depth].count; ++index)
@@ -69,16 +85,19 @@ class TileMover {
     }
   }
 
-  // Along a side whose steps are short, one element of each line's worth stands for the others.
-  void prefetch(size_t depth, bool output, const CopyStep& at) {
-    if (depth == tile_.sides.size()) return builder_.prefetch(output ? tile_.out + at.out : source(at), 1);
-    const CopySide& side = tile_.sides[depth];
-    const int64_t stride = output ? side.step.out : side.step.item != 0 ? kCacheLine : side.step.in;
-    const int64_t step = stride == 0 ? side.count : std::max<int64_t>(std::abs(kCacheLine / stride), 1);
-    for (int64_t index = 0; index < side.count; index += step) prefetch(depth + 1, output, at.plus(side.step, index));
+  bool gather() {
+    std::vector<CopySide> sides = others_;
+    sides.insert(sides.end(), {row_, column_});
+    const std::vector<GatheredGroup> groups = gather_groups(std::move(sides), in_size_);
+    for (const GatheredGroup& group : groups) {
+      Strand loaded;
+      for (int index = 0; index < group.load_count; ++index) loaded.add(load({.in = group.loads[index]}, group_));
+      store({.out = group.out}, group_,
+            Shuffler(builder_, 1).pick(loaded, in_size_, [&](int lane) { return group.positions[lane]; }));
+    }
+    return !groups.empty();
   }
 
- private:
   template <class Test>
   bool take(CopySide& side, const Test& test) {
     const auto found = std::ranges::find_if(others_, test);
@@ -112,8 +131,8 @@ class TileMover {
   }
 
   bool interleaves() const {
-    return column_.step.in == in_size_ && column_.step.out == row_.count * out_size_ && row_.count < lanes_ &&
-           can_interleave(static_cast<int>(row_.count), builder_.target());
+    return column_.step.in == in_size_ && column_.step.out == row_.count * out_size_ &&
+           row_.count < std::max(lanes_, 2 * group_) && can_interleave(static_cast<int>(row_.count), builder_.target());
   }
 
   Address source(const CopyStep& at) {
@@ -268,7 +287,7 @@ class TileMover {
 
 }  // namespace
 
-void lower_copy_tile(Builder& builder, const CopyTile& tile) { TileMover(builder, tile).unroll(0, {}); }
+void lower_copy_tile(Builder& builder, const CopyTile& tile) { TileMover(builder, tile).emit(); }
 
 void prefetch_copy_tile(Builder& builder, const CopyTile& tile, bool output, const CopyStep& ahead) {
   TileMover(builder, tile).prefetch(0, output, ahead);

@@ -88,9 +88,8 @@ CopyRecipe for_streamed_lines(const Nest& nest, const CopyShape& shape) {
 // time.
 CopyRecipe for_staging(const Nest& nest, const CopyShape& shape, const Target& target) {
   CopyRecipe recipe = {.tile_row = target.vector_bytes, .blocks_by_input = true, .compact = true};
-  if (shape.row == kNone || fits(nest, target.l1_bytes / 2)) return recipe;
-  const int64_t row_bytes = nest.extents[shape.row] * shape.out_size;
-  recipe.out_run = shape.dense ? std::min<int64_t>(8 * row_bytes, kPage / 2) : 2 * kCacheLine;
+  if (shape.dense && !fits(nest, target.l1_bytes))
+    recipe.out_run = kMostStreams / 2 * std::min(nest.extents[shape.row] * shape.out_size, 4 * kCacheLine);
   return recipe;
 }
 
@@ -103,6 +102,7 @@ CopyRecipe choose_recipe(const Nest& nest, const CopyShape& shape, const Target&
   if (columns <= kMostOpenLines && row_bytes >= kShortestStreamedPiece)
     return {.prefetches_in = is_large,
             .streams = is_large && crowd(columns, byte_stride(nest, kOut, shape.column)) < 2};
+  if (!is_large && byte_stride(nest, kA, shape.row) <= kShuffleGroupBytes) return {};
   if (!is_large) return for_cached_transpose(nest, shape, target);
   const CopyRecipe lines = for_streamed_lines(nest, shape);
   if (target.streaming_stores && plan_copy(nest, shape, lines, target).aligned) return lines;
@@ -120,7 +120,12 @@ Schedule plan(const Nest& nest, const CopyShape& shape, CopyRecipe recipe, const
 Schedule in_blocks(const Phase& phase, double block_bytes, bool streams) {
   const double bytes = written_bytes(phase);
   const int64_t extent = shared_axis(phase).extent;
-  const double steps = std::ceil(block_bytes / bytes * static_cast<double>(extent));
+  double steps = std::ceil(block_bytes / bytes * static_cast<double>(extent));
+  // An input that is contiguous along the axis is transposed, and needs whole lines of it.
+  for (const Nest& nest : phase.nests)
+    if (extent > 1 && nest[kA].strides[outermost_direct_axis(nest)] == 1 &&
+        nest.extents[outermost_direct_axis(nest)] == extent)
+      steps = std::max(steps, static_cast<double>(kCacheLine) / size_of(nest[kA].type));
   Schedule schedule = {.streaming = streams};
   if (steps < static_cast<double>(extent))
     schedule.loops = {{0, ceil_div(extent, ceil_div(extent, static_cast<int64_t>(steps))), is_worth_threads(bytes)}};
@@ -137,7 +142,9 @@ Schedule choose_for_several(const Phase& phase, const Target& target) {
   };
   const bool streams = target.streaming_stores && outgrows_caches(written_bytes(phase), target);
   const bool in_steps = streams && std::ranges::all_of(phase.nests, is_whole_groups);
-  return in_blocks(phase, in_steps ? 1 : static_cast<double>(target.l1_bytes / 4), streams);
+  // Each input's part must repay the cost of finding it.
+  const int64_t block_bytes = std::max(target.l1_bytes / 4, std::ssize(phase.nests) * 8 * kCacheLine);
+  return in_blocks(phase, in_steps ? 1 : static_cast<double>(block_bytes), streams);
 }
 
 }  // namespace

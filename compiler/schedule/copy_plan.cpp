@@ -58,6 +58,7 @@ class Planner {
   void choose_tile() {
     if (shape_.unit != kNone) add_side(shape_.unit, extent(shape_.unit));
     schedule_.vector_axis = shape_.unit != kNone ? shape_.unit : shape_.row;
+    if (add_gathered_sides()) return;
     int64_t moves = shape_.row == kNone ? 1 : transposes(nest_, shape_) ? add_row_and_column() : add_row();
     // A small tile takes in the output's next axes, so that the loops around it cost little.
     constexpr int64_t kFewMoves = 4;
@@ -66,6 +67,30 @@ class Planner {
       if (moves < kFewMoves && schedule_.side(axis) == nullptr &&
           (axis != nest_.indirect_axis || can_tile_addresses(nest_)))
         moves *= add_side(axis, ceil_div(kFewMoves, moves), 2 * kFewMoves / moves);
+  }
+
+  // Where a row is shorter than a group and the output's next elements lie nearby in the input too, the tile is a few
+  // whole groups of the output.
+  bool add_gathered_sides() {
+    if (shape_.next == kNone || extent(shape_.row) >= shape_.group || nest_[kA].type != nest_[kOut].type) return false;
+    const int size = size_of(nest_[kOut].type);
+    const std::vector<TileSide> before = schedule_.tile;
+    int64_t bytes = shape_.out_size;
+    int64_t reach = bytes;
+    for (const int axis : innermost_first(kOut)) {
+      if (axis == shape_.unit) continue;
+      if (nest_[kOut].strides[axis] != bytes / size || distance(kA, axis) > kMostGatheredBytes) break;
+      int64_t count = kShuffleGroupBytes / std::gcd<int64_t>(bytes, kShuffleGroupBytes);
+      count = std::min(count * ceil_div(kCacheLine, count * bytes), kMostGatheredBytes / bytes);
+      count = add_side(axis, count, kCacheLine / bytes);
+      bytes *= count;
+      reach += (count - 1) * distance(kA, axis) * size;
+      if (count < extent(axis) || bytes >= kCacheLine) break;
+    }
+    const bool fills_vectors = shape_.next == shape_.column && extent(shape_.column) >= shape_.group;
+    if (bytes >= 2 * kShuffleGroupBytes && reach <= 2 * bytes && !fills_vectors) return true;
+    schedule_.tile = before;
+    return false;
   }
 
   // Both return about how many moves the tile makes.
@@ -88,7 +113,7 @@ class Planner {
     const int64_t least_columns = rows < lanes ? lanes : shape_.group;
     int64_t columns = std::max(recipe_.tile_column / shape_.in_size, least_columns);
     // Bytes take twice the loads and shuffles.
-    const int64_t most_elements = (recipe_.compact ? 16 : 32) * lanes / (shape_.group > 8 ? 2 : 1);
+    const int64_t most_elements = (recipe_.compact ? 32 : 64) * shape_.group / (shape_.group > 8 ? 2 : 1);
     while (rows * std::min(columns, extent(shape_.column)) > most_elements && columns > least_columns) columns /= 2;
     add_side(shape_.row, rows);
     columns = add_side(shape_.column, columns, std::min(2 * columns - 1, most_elements * 3 / 2 / rows));

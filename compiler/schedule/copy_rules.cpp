@@ -9,8 +9,8 @@
 namespace tilery::core {
 namespace {
 
-// In all variants of a tile together.
-constexpr double kMostLoads = 1024;
+// In all copies of a tile together. One load stands for up to about ten ops.
+constexpr double kMostLoads = 3072;
 
 double tile_loads(const Nest& nest, const Schedule& schedule, const Target& target) {
   const CopyShape shape = tile_shape(nest, schedule, target);
@@ -28,13 +28,20 @@ double tile_loads(const Nest& nest, const Schedule& schedule, const Target& targ
   return loads;
 }
 
+// Each way to align has its own tiles, and converting or prefetching takes more ops than moving.
+double all_loads(const Nest& nest, const Schedule& schedule, const Target& target) {
+  const int64_t ways = schedule.aligned ? 4 : schedule.streaming ? 2 : 1;
+  const int64_t jobs = (nest[kA].type == nest[kOut].type ? 1 : 3) + std::ssize(schedule.prefetches);
+  return tile_loads(nest, schedule, target) * static_cast<double>(tile_variants(nest, schedule, target) * ways * jobs);
+}
+
 std::string nest_objection(const Nest& nest, const Schedule& schedule, const Target& target) {
   if (std::string objection = loop_objection(nest, schedule, target); !objection.empty()) return objection;
   if (std::ranges::any_of(schedule.tile, &TileSide::balanced)) return "a copy's tile cannot be balanced";
   if (schedule.vector_axis != kNone && nest[kOut].strides[schedule.vector_axis] != 1)
     return text("the output is not contiguous along the vector axis i", schedule.vector_axis);
-  if (tile_loads(nest, schedule, target) * static_cast<double>(tile_variants(nest, schedule, target)) > kMostLoads)
-    return text("the tile and its ragged ends take more than ", kMostLoads, " loads");
+  if (all_loads(nest, schedule, target) > kMostLoads)
+    return text("the tile is too large: with its ragged ends its code exceeds that of ", kMostLoads, " loads");
   if (schedule.aligned && !can_align(nest, schedule, target))
     return "to align, a tile must transpose rows of one cache line, and the output's strides be whole lines";
   if (schedule.streaming && streams_of(nest, schedule, target) == Streams::none)

@@ -14,6 +14,9 @@ constexpr int kMostUnrolledVectors = 16;
 // In bytes. The lines at a run's ends are not streamed, and each costs as much as dozens that are.
 constexpr int64_t kShortestStreamedRun = 4096;
 
+// The most that a tile of short sides may write, to be gathered 16 bytes at a time.
+constexpr int64_t kMostGatheredBytes = 256;
+
 // The type in which elements are shuffled. It holds every input exactly, so that only a store rounds.
 constexpr DType work_type(DType from, DType to) {
   if (from == to) return to;

@@ -106,6 +106,10 @@ void read_model(Cpuid cpuid, Target& target) {
   believe(target.l2_bytes, sizes[1], 256 << 10, 16 << 20);
   believe(target.l3_bytes, sizes[2], 1 << 20, 1 << 30);
   target.l3_bytes = std::max(target.l3_bytes, target.l2_bytes);
+  // Intel's fast strings write whole lines without reading them first.
+  constexpr uint32_t kIntel = 0x756e6547;
+  constexpr uint32_t kFastStrings = 1U << 9;
+  if (cpuid(0, 0).ebx == kIntel && has_all(cpuid(7, 0).ebx, kFastStrings)) target.block_move_bytes = 16 << 10;
 }
 
 bool host_runs(Isa isa) {

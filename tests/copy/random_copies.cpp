@@ -55,11 +55,22 @@ Operand RandomCopies::layout(DType type, const std::vector<int64_t>& extents, bo
   return operand;
 }
 
-Program RandomCopies::permutation() {
+Program RandomCopies::permutation(int64_t most_elements) {
   const auto [from, to] = types();
-  const std::vector<int64_t> shape = extents(6000);
+  const std::vector<int64_t> shape = extents(most_elements);
   Operand in = layout(from, shape, !one_in(4), one_in(2), true);
   return one_copy(shape, std::move(in), layout(to, shape, false, one_in(4), false));
+}
+
+Program RandomCopies::permutation_of_cells() {
+  const DType type = bits_type(1 << below(4));
+  std::vector<int64_t> shape(1 + below(3));
+  for (int64_t& extent : shape) extent = 2 + below(4);
+  Operand in = layout(type, shape, true, one_in(2), true);
+  const int64_t pitch = std::reduce(shape.begin(), shape.end(), int64_t{1}, std::multiplies()) + below(2);
+  in.strides.insert(in.strides.begin(), one_in(3) ? -pitch : pitch);
+  shape.insert(shape.begin(), 1 + below(70));
+  return one_copy(shape, std::move(in), layout(type, shape, false, false, false));
 }
 
 Program RandomCopies::transposition_of_lines() {

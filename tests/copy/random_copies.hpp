@@ -19,7 +19,9 @@ class RandomCopies {
   explicit RandomCopies(uint64_t seed) : random_(seed) {}
 
   // Any layouts: permuted, padded, strided, reversed and broadcast.
-  core::Program permutation();
+  core::Program permutation(int64_t most_elements = 6000);
+  // Many small cells, each permuted within itself.
+  core::Program permutation_of_cells();
   // A permutation whose output rows are whole lines, so that it can stream.
   core::Program transposition_of_lines();
   // Inputs joined along an axis, some of them in runs.

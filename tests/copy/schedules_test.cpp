@@ -25,8 +25,10 @@ void check_random(int count, const Make& make) {
       Target target = describe(isa);
       // Small caches bring what the model does with large copies within reach.
       if (random.below(2) == 0) target.l1_bytes = target.l2_bytes = target.l3_bytes = 1024;
+      target.block_move_bytes = random.below(2) * 1500;
       const Plan plan = {random.schedule(program.phases[0], target)};
       REQUIRE_EQ(fault_of(program, plan, target, seed), "");
+      INFO(to_string(program), to_string(plan));
       REQUIRE_LT(lower(program, plan, target).ops.size(), kMostOps);
     }
   }
@@ -36,6 +38,23 @@ void check_random(int count, const Make& make) {
 
 TEST_CASE("permutations are right under any valid schedule") {
   check_random(2000, [](RandomCopies& random) { return random.permutation(); });
+}
+
+TEST_CASE("the model's schedule is valid and short at any size") {
+  constexpr size_t kMostChosenOps = 8000;
+  for (int seed = 0; seed < cases(10'000, 300'000); ++seed) {
+    RandomCopies random(seed);
+    const Program program = random.permutation(int64_t{1} << (10 + seed % 31));
+    const Target& target = describe(std::array{Isa::avx2, Isa::avx512, Isa::neon}[seed % 3]);
+    const Plan plan = choose_plan(program, target);
+    INFO(to_string(program), to_string(plan));
+    REQUIRE_NOTHROW(validate(program, plan, target));
+    REQUIRE_LT(lower(program, plan, target).ops.size(), kMostChosenOps);
+  }
+}
+
+TEST_CASE("small cells are right under any valid schedule") {
+  check_random(600, [](RandomCopies& random) { return random.permutation_of_cells(); });
 }
 
 TEST_CASE("whole lines are streamed at any alignment") {
