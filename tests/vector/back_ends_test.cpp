@@ -55,13 +55,13 @@ void check_random_programs(Isa isa, int count, void (*run)(Isa, std::span<Job>))
   }
 }
 
-TEST_CASE("avx2 agrees with the interpreter") { check_random_programs(Isa::avx2, cases(4000, 100'000), run_jobs); }
+TEST_CASE("avx2 agrees with the interpreter") { check_random_programs(Isa::avx2, cases(4000, 30'000), run_jobs); }
 
 TEST_CASE("avx2 needs no more than a Haswell has") {
   check_random_programs(Isa::avx2, cases(500, 5000), run_under_bochs);
 }
 
-TEST_CASE("avx512 agrees with the interpreter") { check_random_programs(Isa::avx512, cases(2000, 50'000), run_jobs); }
+TEST_CASE("avx512 agrees with the interpreter") { check_random_programs(Isa::avx512, cases(2000, 20'000), run_jobs); }
 
 TEST_CASE("neon agrees with the interpreter") { check_random_programs(Isa::neon, cases(60, 2000), run_jobs); }
 

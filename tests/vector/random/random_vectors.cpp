@@ -227,7 +227,11 @@ void RandomVectors::convert() {
   const Lanes source = {from, count};
   const Lanes lanes = {to, count};
   Value value = operand(source);
-  if (to == f16) value = without_nan(source, value);
+  if (to == f16) {
+    // Bochs 2.7 rounds ties to f16 away from zero, so these programs have none.
+    value.reg = w_.binary(Opcode::bit_or, source, value.reg, w_.constant_bits(source, 1));
+    value = without_nan(source, value);
+  }
   if (to == u16) value.reg = w_.shift(Opcode::shift_right, source, value.reg, 16);
   value = {w_.convert_once(lanes, from, value.reg), known_lanes(lanes, from, value.known)};
   keep(to == f32 || to == f64 ? canonical(lanes, value) : value);
