@@ -2,10 +2,11 @@
 """Prints the coefficients in compiler/lower/activation.cpp, highest power first. Needs python3-mpmath."""
 
 from collections.abc import Callable
+from typing import Any
 
-import mpmath  # type: ignore[import-untyped,import-not-found,unused-ignore]
+import mpmath
 
-Function = Callable[[float], float]
+Function = Callable[[Any], Any]  # of mpmath's numbers
 NODES = 200
 
 
@@ -21,7 +22,9 @@ def main() -> None:
     mpmath.mp.dps = 120
     for name, exp_terms, tail_terms, tail_end in (("f32", 5, 7, 5.75), ("f64", 11, 20, 8.5)):
         print(name, "exp2", fit(lambda f: (2**f - 1) / f, abs, -0.5, 0.5, exp_terms))
-        tail = fit(lambda t: (mpmath.log(mpmath.ncdf(-t), 2) + 1) / t, lambda t: t * mpmath.ncdf(-t), 0, tail_end, tail_terms)
+        tail = fit(
+            lambda t: (mpmath.log(mpmath.ncdf(-t), 2) + 1) / t, lambda t: t * mpmath.ncdf(-t), 0, tail_end, tail_terms
+        )
         print(name, "tail", tail)
 
 

@@ -1,8 +1,11 @@
 // The LLVM module's manners.
 #include <doctest/doctest.h>
 #include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <array>
+#include <cstring>
 #include <string>
 
 #include "ir/error.hpp"
@@ -26,9 +29,25 @@ TEST_CASE("a failure inside LLVM is an error, and LLVM still works after it") {
   };
   fails("nonsense", "expected top-level entity");
   fails("define i64 @f() { %a = add i64 %a, 1 ret i64 %a }", "PHI");
-  fails("define void @f() { call void @llvm.x86.sse2.pause() ret void }", "Cannot select");  // a fatal error
   fails("define void @f() \"warn-stack-size\"=\"0\" { call void @g() ret void } declare void @g() \"dontcall-error\"",
         "dontcall");
+}
+
+// In a child, because this abandons LLVM's objects, and a leak checker would say so.
+TEST_CASE("LLVM's fatal errors do not end the process") {
+  constexpr int kSurvived = 42;
+  const pid_t child = fork();
+  if (child == 0) {
+    try {
+      llvm_compile(kTriple + "define void @f() { call void @llvm.x86.sse2.pause() ret void }");
+    } catch (const Error& error) {
+      if (std::strstr(error.what(), "Cannot select") && !llvm_compile(kEmpty).empty()) _exit(kSurvived);
+    }
+    _exit(0);
+  }
+  int status = 0;
+  REQUIRE(waitpid(child, &status, 0) == child);
+  CHECK(WEXITSTATUS(status) == kSurvived);
 }
 
 TEST_CASE("code that needs an outside symbol is refused") {
