@@ -83,12 +83,10 @@ void LlvmFunction::write_loop(size_t begin, FunctionRef<void(const Op&)> transla
   write_ops(begin + 1, end, translate);
   const Value counter = values_[loop.a];
   values_[loop.a] = instruction("i64", "sub ", counter, ", ", loop.imm);
-  Edge back = leave(carried, &entry);
+  const Edge back = leave(carried, &entry);
   const Edge exit = leave(kept, &skip);
   std::string phis;
   for (size_t i = 0; i < carried.size(); ++i) {
-    // Hidden from LLVM's strength reduction, which would spend much time to replace pointers that are already minimal.
-    if (back.values[i].type == "i64") back.values[i] = instruction("i64", "freeze ", back.values[i]);
     phis += text("  ", top.values[i].name, " = ", phi(entry.values[i], entry.block, back.values[i], back.block), '\n');
   }
   body_.insert(head, phis);

@@ -11,13 +11,30 @@
 #include <stdexcept>
 
 namespace tilery::core {
+namespace {
+
+// Leaves out passes over the IR, which `disablePass` cannot name. The lowering has already chosen its pointers and
+// put each value next to its use, so these would only take time.
+class Passes : public llvm::legacy::PassManager {
+ public:
+  void add(llvm::Pass* pass) override {
+    const llvm::StringRef name = pass->getPassName();
+    if (name == "CodeGen Prepare" || name == "Loop Strength Reduction" || name.starts_with("Interleaved")) {
+      delete pass;
+    } else {
+      PassManager::add(pass);
+    }
+  }
+};
+
+}  // namespace
 
 std::string generate_object(LLVMTargetMachineRef target_machine, LLVMModuleRef module) {
   auto& machine = *reinterpret_cast<llvm::LLVMTargetMachine*>(target_machine);
   llvm::unwrap(module)->setDataLayout(machine.createDataLayout());
   llvm::SmallVector<char, 0> bytes;
   llvm::raw_svector_ostream stream(bytes);
-  llvm::legacy::PassManager passes;  // owns what it is given
+  Passes passes;  // owns what it is given
   auto* code = new llvm::MachineModuleInfoWrapperPass(&machine);
   llvm::TargetPassConfig* pipeline = machine.createPassConfig(passes);
   pipeline->setDisableVerify(true);
