@@ -11,13 +11,25 @@ namespace {
 
 constexpr int64_t kMostLinesPerBurst = 8;
 
+// The list may end with this item, which then stands in for the next.
+Address next_item(Builder& builder, const Cursor& cursor, Reg items_left) {
+  if (items_left == kNoReg) return cursor.at;
+  const Reg more = builder.with_constant(Opcode::least, builder.pointer({items_left, -1}), 1);
+  const Reg entry = builder.with_register(Opcode::offset, builder.with_constant(Opcode::scale, more, sizeof(void*)),
+                                          cursor.entry.base);
+  return {builder.load_integer({entry, cursor.entry.offset}), cursor.at.offset};
+}
+
 }  // namespace
 
-BlockPrefetcher::BlockPrefetcher(Builder& builder, const Nest& nest, const Schedule& schedule, const Lookahead& lookahead, const Block& block)
+BlockPrefetcher::BlockPrefetcher(Builder& builder, const Nest& nest, const Schedule& schedule,
+                                 const Lookahead& lookahead, const Block& block)
     : builder_(builder) {
   const Cursor& cursor = block.cursors[lookahead.operand];
   const Loop& loop = schedule.loops[lookahead.depth - 1];
-  Address start = cursor.at + bytes_along(*cursor.layout, schedule, loop.axis, loop.step);
+  const bool by_address = loop.axis == nest.indirect_axis && nest[lookahead.operand].indirect();
+  Address start = by_address ? next_item(builder, cursor, block.counter)
+                             : cursor.at + bytes_along(*cursor.layout, schedule, loop.axis, loop.step);
   for (int axis = 0; axis < nest.rank(); ++axis) {
     const int64_t stride = cursor.layout->strides[axis];
     const int64_t size = block.spans[axis].size;
@@ -36,7 +48,8 @@ BlockPrefetcher::BlockPrefetcher(Builder& builder, const Nest& nest, const Sched
   const int64_t lines = ceil_div(run + kCacheLine / 2, kCacheLine);
   double runs_per_tile = 1;
   for (const Digit& digit : digits_) runs_per_tile *= static_cast<double>(digit.count);
-  for (int depth = lookahead.depth; depth < sum_depth(nest, schedule); ++depth) runs_per_tile /= static_cast<double>(trip_count(nest, schedule, depth));
+  for (int depth = lookahead.depth; depth < sum_depth(nest, schedule); ++depth)
+    runs_per_tile /= static_cast<double>(trip_count(nest, schedule, depth));
   const auto share = static_cast<int64_t>(std::ceil(runs_per_tile * static_cast<double>(lines)));
   const int64_t bursts = ceil_div(lines, std::clamp<int64_t>(share, 1, kMostLinesPerBurst));
   lines_per_burst_ = ceil_div(lines, bursts);
@@ -64,7 +77,8 @@ void BlockPrefetcher::carry(size_t digit) const {
   if (digit + 1 == digits_.size()) return;
   builder_.when(left, Comparison::equal, 0, [&] {
     builder_.integer(digits_[digit].count, left);
-    builder_.advance(next_, wrapping_add(digits_[digit + 1].stride, -wrapping_multiply(digits_[digit].count, digits_[digit].stride)));
+    builder_.advance(next_, wrapping_add(digits_[digit + 1].stride,
+                                         -wrapping_multiply(digits_[digit].count, digits_[digit].stride)));
     carry(digit + 1);
   });
 }

@@ -12,7 +12,7 @@ void resolve(Builder& builder, Cursor& cursor) {
   const Reg base = builder.load_integer(cursor.list);
   if (cursor.at.base != kNoReg) builder.with_register(Opcode::offset, base, cursor.at.base, base);
   cursor.at.base = base;
-  cursor.list = {};
+  cursor.entry = std::exchange(cursor.list, {});
 }
 
 }  // namespace
@@ -77,8 +77,8 @@ class LoopWalker::Walk {
     own_addresses();
     const Reg left = materialize({span_.reg, span_.reg == kNoReg ? span_.size : 0});
     builder_.count_down(left, loop_.step, !counted, loop_.axis, [&] {
-      if (last == 0 && !counted) return emit_step({loop_.step, loop_.step}, true);
-      emit_step({loop_.step, last, builder_.with_constant(Opcode::least, left, loop_.step)}, true);
+      if (last == 0 && !counted) return emit_step({loop_.step, loop_.step}, left);
+      emit_step({loop_.step, last, builder_.with_constant(Opcode::least, left, loop_.step)}, left);
     });
   }
 
@@ -87,20 +87,22 @@ class LoopWalker::Walk {
     const int64_t size = loop_.step;
     own_addresses();
     const Reg left = materialize({span_.reg, 1 - size});
-    builder_.count_down(left, size, !counted && span_.last >= size, loop_.axis, [&] { emit_step({size, size}, true); });
+    builder_.count_down(left, size, !counted && span_.last >= size, loop_.axis, [&] { emit_step({size, size}, left); });
     if (const int64_t rest = span_.last % size; rest > 0)
-      builder_.when(left, Comparison::greater, 1 - size, [&] { emit_step({rest, rest}, false); });
+      builder_.when(left, Comparison::greater, 1 - size, [&] { emit_step({rest, rest}, kNoReg); });
   }
 
   void emit_run(TileRun run) {
-    if (run.count == 1) emit_step({run.size, run.size}, false);
+    if (run.count == 1) emit_step({run.size, run.size}, kNoReg);
     if (run.count <= 1) return;
     own_addresses();
-    builder_.repeat(run.count, loop_.axis, [&] { emit_step({run.size, run.size}, true); });
+    const Reg left = builder_.integer(run.count);
+    builder_.count_down(left, 1, true, loop_.axis, [&] { emit_step({run.size, run.size}, left); });
   }
 
   // In a machine loop the addresses move in their registers; elsewhere their constant offsets do.
-  void emit_step(Span span, bool in_loop) {
+  void emit_step(Span span, Reg counter) {
+    next_.counter = counter;
     next_.spans[loop_.axis] = span;
     if (counts_after_ && span.reg == kNoReg) builder_.advance(next_.sums_after, -span.size);
     if (counts_after_ && span.reg != kNoReg)
@@ -116,7 +118,7 @@ class LoopWalker::Walk {
     }
     if (counts_before_) builder_.advance(next_.sums_before, 1);
     for_each_moving(span.size, [&](Address& address, int64_t bytes) {
-      if (in_loop) return builder_.advance(address.base, bytes);
+      if (counter != kNoReg) return builder_.advance(address.base, bytes);
       address = address + bytes;
     });
   }

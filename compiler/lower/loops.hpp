@@ -37,6 +37,7 @@ struct Cursor {
   Address at;
   Address list;
   const Layout* layout = nullptr;  // null for an absent operand
+  Address entry;                   // where an indirect operand's base came from
 };
 
 // How much of an axis a block covers: `size`, unless a register holds it. Then it is `size` or `last`, or, on a
@@ -59,6 +60,8 @@ struct Block {
   // Zero in the first, and in the last, of the blocks that sum into the same outputs; kNoReg if all are.
   Reg sums_before = kNoReg;
   Reg sums_after = kNoReg;
+  // Of the innermost loop, or kNoReg if that is unrolled. Where it steps by 1: the steps left, with this one.
+  Reg counter = kNoReg;
 };
 
 class LoopWalker {

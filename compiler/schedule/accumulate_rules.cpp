@@ -54,7 +54,7 @@ std::string lookahead_objection(const Nest& nest, const Schedule& schedule, cons
   const int deepest = stage != nullptr && role != kOut ? stage->depth : sum_depth(nest, schedule);
   if (lookahead.depth < 1 || lookahead.depth > deepest)
     return text("the lookahead of ", name_of(role), " must have a depth from 1 to ", deepest);
-  if (nest[role].strides[schedule.loops[lookahead.depth - 1].axis] == 0 ||
+  if (!nest.moves(role, schedule.loops[lookahead.depth - 1].axis) ||
       (nest[role].indirect() && lookahead.depth <= last_loop(schedule, nest.indirect_axis)))
     return text(name_of(role), " has no next block at depth ", lookahead.depth);
   return block_elements(nest, schedule, role, lookahead.depth) > kMostStagedElements

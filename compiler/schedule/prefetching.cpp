@@ -14,6 +14,8 @@ namespace {
 
 // A prefetch should run about this many bytes ahead of its operand's loads.
 constexpr double kLeadBytes = 1536;
+// The core itself runs ahead over items smaller than this.
+constexpr double kLeastItemBytes = 1024;
 // Looking ahead needs idle time on the bus, and bursts that do not outnumber the misses that a core can have in flight.
 constexpr double kUsesThatHideAFetch = 4;
 constexpr double kMostBytesPerTile = 48 * kCacheLine;
@@ -72,10 +74,28 @@ void prefetch_short_rows(const Nest& nest, Schedule& schedule, const Target& tar
       {input, outermost->axis, outermost->step * static_cast<int64_t>(std::ceil(kLeadBytes / step_bytes))});
 }
 
+// No hardware can guess where the next item of a list of addresses lies.
+void look_ahead_to_next_item(const Nest& nest, Schedule& schedule, const Target& target, int tile_depth) {
+  const int depth = last_loop(schedule, nest.indirect_axis) + 1;
+  if (depth == 0 || depth > tile_depth) return;
+  double item_bytes = 0;
+  double all_bytes = 0;
+  for (const Role role : {kOut, kA, kB}) {
+    if (!nest.has(role) || !nest[role].indirect()) continue;
+    item_bytes += block_bytes(nest, schedule, role, depth);
+    all_bytes += block_bytes(nest, schedule, role, 0);
+  }
+  const auto l2 = static_cast<double>(target.l2_bytes);
+  if (all_bytes <= l2 || item_bytes < kLeastItemBytes || item_bytes > l2 / 4) return;
+  for (const Role role : {kOut, kA, kB})
+    if (nest.has(role) && nest[role].indirect()) schedule.lookaheads.push_back({role, depth});
+}
+
 }  // namespace
 
 void add_lookaheads(const Nest& nest, Schedule& schedule, const Target& target) {
   const int tile_depth = sum_depth(nest, schedule);
+  look_ahead_to_next_item(nest, schedule, target, tile_depth);
   for (const Role input : {kA, kB}) {
     if (!nest.has(input) || nest[input].indirect() || !comes_from_memory(nest, target, input)) continue;
     const Stage* stage = schedule.stage(input);
