@@ -163,11 +163,19 @@ class Blocker {
     }
     for (const int axis : axes)
       if (axis != nest_.indirect_axis) widen(axis, HUGE_VAL);
-    for (const int axis : axes) {
-      const int64_t extent = nest_.extents[axis];
-      block_[axis] =
-          std::min(extent, round_up(ceil_div(extent, ceil_div(extent, block_[axis])), tiled_.tile_count(axis)));
-    }
+    for (const int axis : axes) block_[axis] = even_block(axis, block_[axis]);
+  }
+
+  // Threads get equal numbers of tasks, so a last block that is much shorter would leave one idle.
+  int64_t even_block(int axis, int64_t most) const {
+    const int64_t extent = nest_.extents[axis];
+    const int64_t tile = tiled_.tile_count(axis);
+    const int64_t largest = std::min(extent, round_up(ceil_div(extent, ceil_div(extent, most)), tile));
+    if (nest_.is_reduction(axis) || largest == extent) return largest;
+    constexpr int kTries = 4;
+    for (int64_t size = largest; 2 * size > largest && size > largest - kTries * tile; size -= tile)
+      if (round_up(extent, size) - extent <= extent / 16) return size;
+    return largest;
   }
 
   void add_block_loops(const std::vector<int>& axes) {
