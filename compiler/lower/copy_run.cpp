@@ -27,19 +27,17 @@ class RunMover {
 
   int unit() const { return unit_; }
 
-  // The count is at least four vectors.
-  void move_any_long(Reg count) {
-    const int64_t bound = streams_ ? kShortestStreamedRun : shortest_block();
-    if (bound == 0) return move_aligned(count);
+  void move_any(Reg count) {
     builder_.when(
-        count, Comparison::less, bound, [&] { move_aligned(count); },
-        [&] { streams_ ? stream(count) : move_block(count); });
+        count, Comparison::less, int64_t{kUnroll} * lanes_,
+        [&] { move_pieces(start_, after(start_, count), count, kUnroll / 2 * lanes_); }, [&] { move_any_long(count); });
   }
 
   void move_constant(int64_t count) {
-    const Reg held = builder_.integer(count * unit_);
+    count *= unit_;
+    const Reg held = builder_.integer(count);
     if (streams_) return stream(held);
-    shortest_block() > 0 && count* unit_ >= shortest_block() ? move_block(held) : move_aligned(held);
+    shortest_block() > 0 && count >= shortest_block() ? move_block(held) : move_aligned(held);
   }
 
   void move_short_class(Reg count, int size_class) {
@@ -54,6 +52,15 @@ class RunMover {
 
   // The count from which the target's own block move is used, or 0.
   int64_t shortest_block() const { return converts_ ? 0 : builder_.target().block_move_bytes; }
+
+  // The count is at least four vectors.
+  void move_any_long(Reg count) {
+    const int64_t bound = streams_ ? kShortestStreamedRun : shortest_block();
+    if (bound == 0) return move_aligned(count);
+    builder_.when(
+        count, Comparison::less, bound, [&] { move_aligned(count); },
+        [&] { streams_ ? stream(count) : move_block(count); });
+  }
 
   void move_block(Reg count) {
     builder_.emit(
@@ -148,13 +155,13 @@ void lower_long_run(Builder& builder, const CopyRun& run, int64_t count) {
 
 int run_class(int64_t count, DType from, DType to, const Target& target) {
   const bool is_long = count >= int64_t{kUnroll} * target.lanes(work_type(from, to));
-  return is_long ? 0 : static_cast<int>(std::bit_width(static_cast<uint64_t>(count)));
+  return is_long ? kAnyRun : static_cast<int>(std::bit_width(static_cast<uint64_t>(count)));
 }
 
 void lower_run(Builder& builder, const CopyRun& run, Reg count, int size_class) {
   RunMover mover(builder, run);
   const Reg scaled = builder.with_constant(Opcode::scale, count, mover.unit());
-  size_class == 0 ? mover.move_any_long(scaled) : mover.move_short_class(scaled, size_class);
+  size_class == kAnyRun ? mover.move_any(scaled) : mover.move_short_class(scaled, size_class);
 }
 
 }  // namespace tilery::core

@@ -16,7 +16,8 @@ struct CopyRun {
 // For a count of at least four vectors.
 void lower_long_run(Builder& builder, const CopyRun& run, int64_t count);
 
-// Runs of one size class share code with no branch on their length. Class 0 holds all long ones.
+// Short runs of one size class share code with no branch on their length.
+constexpr int kAnyRun = 0;
 int run_class(int64_t count, DType from, DType to, const Target& target);
 
 void lower_run(Builder& builder, const CopyRun& run, Reg count, int size_class);

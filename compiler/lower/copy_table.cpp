@@ -19,6 +19,8 @@ bool ends_in_run(const Nest& nest) {
 }
 
 int run_class(const Nest& nest, const SharedBlock& block, const Target& target) {
+  // Single rows stay in one table, so that the output is written in order.
+  if (nest.rank() == 1) return kAnyRun;
   return run_class(extent_in_block(nest, nest.rank() - 1, block), nest[kA].type, nest[kOut].type, target);
 }
 

@@ -18,8 +18,11 @@ constexpr int64_t kMostOpenLines = 8;
 // Groups are streamed only in pieces so long that the lines at their ends, which they half fill, cost little.
 constexpr int64_t kShortestStreamedPiece = 1024;
 
-// With its input, such an output would not stay in the last cache.
-bool outgrows_caches(double bytes, const Target& target) { return bytes >= static_cast<double>(target.l3_bytes) / 2; }
+// With its input, such an output would not stay in the last cache. The largest caches are shared by dozens of cores.
+bool outgrows_caches(double bytes, const Target& target) {
+  constexpr int64_t kMostOwnCache = 64 << 20;
+  return 2 * bytes >= static_cast<double>(std::min(target.l3_bytes, kMostOwnCache));
+}
 
 bool fits(const Nest& nest, int64_t cache_bytes) { return 2 * written_bytes(nest) <= static_cast<double>(cache_bytes); }
 
@@ -84,8 +87,7 @@ CopyRecipe for_streamed_lines(const Nest& nest, const CopyShape& shape) {
           .streams = true};
 }
 
-// The input may be far away, so it is read in order. Panels lie a power of 2 apart, so each gets several rows at a
-// time.
+// The input may be far away, so it is read in order. Panels lie a power of 2 apart, so each gets 8 rows at a time.
 CopyRecipe for_staging(const Nest& nest, const CopyShape& shape, const Target& target) {
   CopyRecipe recipe = {.tile_row = target.vector_bytes, .blocks_by_input = true, .compact = true};
   if (shape.dense && !fits(nest, target.l1_bytes))
