@@ -63,12 +63,8 @@ TEST_CASE("any target can be dumped, but only the host's can be run") {
   CHECK_THROWS_WITH(Kernel(kSpec, Options().target(foreign)), Contains("cannot run"));
 }
 
-TEST_CASE("a given schedule is used, or refused") {
-  const std::string schedule = Kernel("matmul f32[24,4000] f32[4000,32]").schedule();
-  const Kernel kernel("matmul f32[24,4001] f32[4001,32]", Options().schedule(schedule));
-  CHECK(kernel.schedule() == schedule);
-  CHECK(kernel.get() != Kernel(kernel.spec()).get());
-  CHECK_THROWS_AS(Kernel("copy f32[3]", Options().schedule(schedule)), Error);
+TEST_CASE("a bad option is refused, and changes nothing") {
+  CHECK_THROWS_AS(Kernel("copy f32[3]", Options().schedule(Kernel(kSpec).schedule())), Error);
 
   Options options;
   options.target("interpreter");

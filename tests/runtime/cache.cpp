@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "compiler/compiler.hpp"
+#include "compiler/frontend/frontend.hpp"
+#include "runtime/environment.hpp"
 #include "runtime/tuning/file.hpp"
 #include "support.hpp"
 
@@ -41,6 +44,19 @@ TEST_CASE("every spelling of a problem finds one kernel, and any other problem o
     CHECK(Kernel("matmul f32[2,3] f32[3,4]:F").get() != kernel.get());
     CHECK(!Kernel("matmul f32[2,3] f32[3,4]", Options().target("interpreter")).function());
   });
+}
+
+TEST_CASE("each given schedule has its own kernel") {
+  const Product product(24, 32, 40);
+  const core::Program nests = core::canonicalize(core::to_nests(core::parse_spec(product.spec)));
+  const auto candidates = core::candidate_schedules(nests.phases.at(0), core::default_target());
+  REQUIRE(candidates.front() != candidates.back());
+  for (const core::Schedule& candidate : {candidates.front(), candidates.back()}) {
+    const std::string schedule = core::to_string(core::Plan{candidate});
+    const Kernel kernel(product.spec, Options().schedule(schedule));
+    CHECK(kernel.schedule() == schedule);
+    CHECK(product.is_right(kernel));
+  }
 }
 
 TEST_CASE("spellings do not pile up") {

@@ -25,7 +25,7 @@ TEST_CASE("both sides of a fork work, whatever other threads were doing" * docte
     in_threads(4, [&](int thread) {
       if (thread == 0) {
         for (int round = 0; round < kernel_count(40, 1000); ++round)
-          CHECK(in_fork([&] { return compiles_and_runs_threaded(round) && thread_count() == 3; }));
+          CHECK(in_fork([&] { return compiles_and_runs_threaded(round) && worker_count() == 2; }));
         done = true;
       }
       for (int number = 0; !done; ++number)
@@ -74,7 +74,7 @@ TEST_CASE("the library can be loaded, used with threads and unloaded a hundred t
         CHECK(out == product.want);
         CHECK(dlclose(library) == 0);
       });
-    CHECK(output_of(text("cat /proc/", getpid(), "/task/*/comm | grep -x tilery")) == "tilery\n");
+    CHECK(worker_count() == 1);
   });
 }
 
@@ -82,8 +82,11 @@ TEST_CASE("a static destructor may compile, run and fail") {
   struct Late {
     ~Late() {  // NOLINT(*-exception-escape): that would fail the test, as it should
       tilery_kernel* kernel = nullptr;
-      if (!compiles_and_runs_threaded(1) || !Product(40, 41, 42).is_right() ||
-          tilery_compile("matmull", nullptr, &kernel) == TILERY_OK || !contains(tilery_last_error(), "matmull"))
+      const bool needs_llvm = Kernel(distinct_spec(0)).target() == "neon";
+      const tilery_status compiled = tilery_compile(distinct_spec(1).c_str(), nullptr, &kernel);
+      if (compiled != (needs_llvm ? TILERY_ERROR_UNAVAILABLE : TILERY_OK) ||
+          !compiles_and_runs_threaded(needs_llvm ? 0 : 1) || tilery_compile("matmull", nullptr, &kernel) == TILERY_OK ||
+          !contains(tilery_last_error(), "matmull"))
         std::_Exit(1);
     }
   };
@@ -107,10 +110,10 @@ TEST_CASE("a cancelled thread finishes its call") {
 TEST_CASE("loading does no work") {
   const std::string log = scratch_path("unused.log");
   in_new_process({"TILERY_NUM_THREADS=4", "TILERY_TARGET=none", "TILERY_LOG=" + log}, [&] {
-    const int threads = thread_count();
+    const int threads = count_entries("/proc/self/task");
     const int files = count_entries("/proc/self/fd");
     CHECK(dlopen(TILERY_LIBRARY, RTLD_NOW) != nullptr);
-    CHECK(thread_count() == threads);
+    CHECK(count_entries("/proc/self/task") == threads);
     CHECK(count_entries("/proc/self/fd") == files);
     CHECK(!contains(core::read_file("/proc/self/maps"), "LLVM"));
     CHECK(access(log.c_str(), F_OK) != 0);

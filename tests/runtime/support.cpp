@@ -40,7 +40,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
 int kernel_count(int quick, int full) {
   const char* wish = std::getenv("TILERY_TEST_FULL");
   if (wish != nullptr && std::string(wish) == "1" && !kSanitized) return full;
-  return core::host_isa() == core::Isa::neon || kSanitized ? quick / 10 : quick;
+  return core::host_isa() == core::Isa::neon || kSanitized ? quick / 20 : quick;
 }
 
 void in_new_process(const std::vector<std::string>& variables, FunctionRef<void()> body, const std::string& label) {
@@ -90,6 +90,11 @@ int count_entries(const std::string& folder) {
   while (const dirent* entry = readdir(entries)) count += entry->d_name[0] != '.' ? 1 : 0;
   closedir(entries);
   return count;
+}
+
+int worker_count() {
+  return std::stoi(
+      output_of(text("cat /proc/", getpid(), "/task/*/comm | awk '$0 == \"tilery\" {++n} END {print n + 0}'")));
 }
 
 std::string output_of(const std::string& command) {

@@ -38,7 +38,7 @@ bool in_fork(FunctionRef<bool()> body);
 void in_threads(int count, FunctionRef<void(int)> body);
 
 int count_entries(const std::string& folder);
-inline int thread_count() { return count_entries("/proc/self/task"); }
+int worker_count();
 std::string output_of(const std::string& command);
 
 // The same for a test and the processes that it starts.

@@ -93,22 +93,20 @@ TEST_CASE("a batch whose count comes with the call is divided by that count") {
 
 TEST_CASE("no thread starts by default, nor for a small problem") {
   in_new_process({}, [] {
-    const int before = thread_count();
     std::vector<float> out(large_product().want.size());
     Kernel(large_product().spec)(large_product().a.data(), large_product().b.data(), out.data());
     CHECK(Product(16, 16, 16).is_right(Context(4)));
-    CHECK(thread_count() == before);
+    CHECK(worker_count() == 0);
   });
 }
 
 TEST_CASE("TILERY_NUM_THREADS gives tilery_run its threads") {
   in_new_process({"TILERY_NUM_THREADS=3"}, [] {
-    in_threads(1, [](int) {});  // a sanitizer starts its own thread with the first
     const Product& product = large_product();
     std::vector<float> out(product.want.size());
     Kernel(product.spec)(product.a.data(), product.b.data(), out.data());
     CHECK(out == product.want);
-    CHECK(output_of(text("cat /proc/", getpid(), "/task/*/comm | grep -x tilery")) == "tilery\ntilery\n");
+    CHECK(worker_count() == 2);
   });
 }
 
