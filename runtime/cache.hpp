@@ -33,7 +33,7 @@ struct tilery_kernel {
     tilery::core::CacheKey key;  // points into them
   };
 
-  const tilery::core::Kernel& get() const { return *kernel; }  // NOLINT(*-unchecked-optional-access)
+  const tilery::core::Kernel& get() const { return *kernel; }
 
   std::optional<tilery::core::Kernel> kernel;
   double compile_seconds = 0;

@@ -69,7 +69,7 @@ using IfAddresses = std::enable_if_t<(std::is_convertible_v<Types, const void*> 
 
 using Ints = std::vector<int64_t>;
 
-// NOLINTBEGIN(readability-identifier-naming): as a spec writes them
+// Named as a spec writes them
 inline constexpr tilery_dtype f64 = TILERY_F64, f32 = TILERY_F32, f16 = TILERY_F16, bf16 = TILERY_BF16;
 inline constexpr tilery_dtype i8 = TILERY_I8, i16 = TILERY_I16, i32 = TILERY_I32, i64 = TILERY_I64;
 inline constexpr tilery_dtype u8 = TILERY_U8, u16 = TILERY_U16, u32 = TILERY_U32, u64 = TILERY_U64;
@@ -79,7 +79,6 @@ inline constexpr tilery_activation relu = TILERY_ACT_RELU, relu6 = TILERY_ACT_RE
 inline constexpr tilery_activation gelu = TILERY_ACT_GELU, silu = TILERY_ACT_SILU;
 inline constexpr tilery_scalar_source arg = TILERY_ARG, each = TILERY_EACH;
 inline constexpr int64_t batch_arg = TILERY_BATCH_ARG;
-// NOLINTEND(readability-identifier-naming)
 
 // A dtype, a shape, a layout and views; no data.
 class Tensor {
@@ -302,12 +301,12 @@ class Kernel {
   // One pointer for each argument, in the order of tilery_run's.
   template <class... Addresses, class = detail::IfAddresses<Addresses...>>
   void operator()(Addresses... addresses) const {
-    const void* const args[] = {addresses...};  // NOLINT(*-avoid-c-arrays)
+    const void* const args[] = {addresses...};
     call(args, sizeof...(addresses), nullptr);
   }
   template <class... Addresses, class = detail::IfAddresses<Addresses...>>
   void operator()(const Context& context, Addresses... addresses) const {
-    const void* const args[] = {addresses...};  // NOLINT(*-avoid-c-arrays)
+    const void* const args[] = {addresses...};
     call(args, sizeof...(addresses), context.get());
   }
   void run(const std::vector<const void*>& args) const { call(args.data(), args.size(), nullptr); }
@@ -335,7 +334,7 @@ class Kernel {
  private:
   void call(const void* const* args, size_t count, tilery_context* context) const {
     if (count != tilery_kernel_argument_count(kernel_)) refuse_count(count);
-    detail::check(tilery_run_with(kernel_, const_cast<void* const*>(args), context));  // NOLINT(*-const-cast)
+    detail::check(tilery_run_with(kernel_, const_cast<void* const*>(args), context));
   }
   [[noreturn]] void refuse_count(size_t count) const {
     throw Error(TILERY_ERROR_INVALID, spec() + " takes " + std::to_string(tilery_kernel_argument_count(kernel_)) +

@@ -78,7 +78,7 @@ const char* tilery_kernel_spec(const tilery_kernel* kernel) {
 }
 
 const char* tilery_kernel_target(const tilery_kernel* kernel) {
-  // NOLINTNEXTLINE(*-stringview-data-usage): the names are literals
+  // The names are literals, so they end in a zero byte.
   return property(kernel, [](const Kernel& held) { return name_of(held.target().isa).data(); });
 }
 

@@ -35,7 +35,7 @@ tilery_status tilery_kernel_dump(const tilery_kernel* kernel, tilery_stage stage
   return hand_over(text, [&] { return required(kernel, "kernel")->get().dump(stage); });
 }
 
-void tilery_free(char* text) { std::free(text); }  // NOLINT(*-no-malloc): from strdup
+void tilery_free(char* text) { std::free(text); }
 
 tilery_status tilery_tune(const char* spec, const tilery_options* options, const char* path, double seconds,
                           double* speedup) {

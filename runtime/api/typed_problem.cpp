@@ -153,7 +153,7 @@ KeyWriter written(const tilery_problem& problem, std::span<uint64_t> room) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(*-member-init): `few_` is written before it is read, and clearing it would slow every cache hit
+// `few_` is written before it is read, and clearing it would slow every cache hit
 TypedProblem::TypedProblem(const tilery_problem& problem) : problem_(problem) {
   KeyWriter key = written(problem, few_);
   if (key.size > few_.size()) {

@@ -80,7 +80,7 @@ TEST_CASE("the library can be loaded, used with threads and unloaded a hundred t
 
 TEST_CASE("a static destructor may compile, run and fail") {
   struct Late {
-    ~Late() {  // NOLINT(*-exception-escape): that would fail the test, as it should
+    ~Late() {
       tilery_kernel* kernel = nullptr;
       const bool needs_llvm = Kernel(distinct_spec(0)).target() == "neon";
       const tilery_status compiled = tilery_compile(distinct_spec(1).c_str(), nullptr, &kernel);

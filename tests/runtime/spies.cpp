@@ -26,7 +26,7 @@ void note(int protection) {
 
 }  // namespace
 
-// NOLINTBEGIN(*-reserved-identifier, *-identifier-naming, cert-dcl*): the linker's --wrap fixes these names
+// The linker's --wrap fixes these names
 extern "C" {
 
 void* __real__Znwm(size_t bytes);
@@ -53,4 +53,3 @@ int __wrap_mprotect(void* address, size_t bytes, int protection) {
   return __real_mprotect(address, bytes, protection);
 }
 }
-// NOLINTEND(*-reserved-identifier, *-identifier-naming, cert-dcl*)

@@ -15,7 +15,7 @@
 #include "targets/targets.hpp"
 
 // ThreadSanitizer otherwise ends a child of a threaded process as soon as it starts a thread.
-extern "C" [[gnu::visibility("default")]] const char* __tsan_default_options() {  // NOLINT(*-identifier*, cert-dcl*)
+extern "C" [[gnu::visibility("default")]] const char* __tsan_default_options() {
   return "die_after_fork=0 atexit_sleep_ms=0";
 }
 
