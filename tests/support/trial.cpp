@@ -97,6 +97,18 @@ Trial::Trial(const Program& program, uint64_t seed) : random_(seed), count_(stat
     for (const int buffer : extent.buffers)
       for (int64_t item = 0; item < numbers; ++item) fill(nest, role, buffer, item * step - extent.low);
   });
+  // A result may reach its argument by way of a temporary and a copy.
+  Contents result;
+  for (const Phase& phase : program.phases)
+    for (const Nest& nest : phase.nests) {
+      result.summed |= nest.body == Body::accumulate;
+      result.approximate |= nest.activation == Activation::gelu || nest.activation == Activation::silu;
+    }
+  for_each_use(program, [&](const Nest& nest, Role role, int64_t argument) {
+    if (role != kOut) return;
+    for (const int buffer : extents_[argument].buffers)
+      contents_[buffer] = {nest[role].type, result.summed, result.approximate};
+  });
   expected_ = buffers_;
   std::vector<uint8_t> temporaries(program.temporary_bytes);
   with_addresses(expected_,
@@ -137,11 +149,7 @@ void Trial::allocate(const Nest& nest, Role role, int64_t argument, int64_t list
 
 void Trial::fill(const Nest& nest, Role role, int buffer, int64_t origin) {
   const Operand& operand = nest[role];
-  if (role == kOut) {
-    contents_[buffer].summed |= nest.body == Body::accumulate;
-    contents_[buffer].approximate |= nest.activation == Activation::gelu || nest.activation == Activation::silu;
-    if (nest.beta == 0 && !nest.has(kBeta)) return;
-  }
+  if (role == kOut && nest.beta == 0 && !nest.has(kBeta)) return;
   for_each_element(nest, operand, 0, operand.offset, [&](int64_t offset) {
     uint8_t* element = &buffers_[buffer].bytes[origin + offset];
     if (is_float(operand.type)) return store_element(operand.type, element, static_cast<double>(random_() % 7) - 3);

@@ -28,13 +28,13 @@ class Batch {
   explicit Batch(Isa isa) : target_(describe(isa)) {}
 
   void add(const std::string& name, const Program& program, const Plan& plan, uint64_t seed) {
+    if (jobs_.size() == kSize) run();
     const std::string& label = labels_.emplace_back(text(name, " for ", name_of(target_.isa), '\n', to_string(plan)));
     CAPTURE(label);
     validate(program, plan, target_);
     const VectorProgram lowered = lower(program, plan, target_);
     verify(lowered, target_);
     jobs_.push_back(trials_.emplace_back(program, seed).job(lowered, emit(lowered, target_), seed % 2 == 0));
-    if (jobs_.size() == kSize) run();
   }
 
   void run() {
