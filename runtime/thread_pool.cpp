@@ -8,6 +8,7 @@
 #include <atomic>
 #include <chrono>
 #include <csignal>
+#include <ctime>
 #include <mutex>
 #include <new>
 #include <utility>
@@ -23,8 +24,8 @@ using std::chrono::microseconds;
 constexpr microseconds kIdleSpin{150};
 // A caller that slept would add a wake-up to the run, and find its workers asleep at the next.
 constexpr microseconds kJoinSpin{2000};
-// After this a spinning thread lets others have its core, in case the one it waits for is among them.
-constexpr microseconds kYieldAfter{20};
+// How often a waiting caller checks that its worker has a core.
+constexpr microseconds kStallCheck{30};
 
 void relax() {
 #ifdef __x86_64__
@@ -44,10 +45,16 @@ bool spin_until(microseconds limit, Condition holds) {
       relax();
       if (holds()) return true;
     }
-    const auto spent = std::chrono::steady_clock::now() - start;
-    if (spent > limit) return false;
-    if (spent > kYieldAfter) sched_yield();
+    if (std::chrono::steady_clock::now() - start > limit) return false;
   }
+}
+
+// Negative if the system will not say.
+int64_t cpu_nanoseconds(pthread_t thread) {
+  clockid_t clock{};
+  timespec time{};
+  if (pthread_getcpuclockid(thread, &clock) != 0 || clock_gettime(clock, &time) != 0) return -1;
+  return time.tv_sec * int64_t{1'000'000'000} + time.tv_nsec;
 }
 
 // Linux often wakes a thread on its waker's core, above all in virtual machines, and takes milliseconds to part them.
@@ -62,6 +69,15 @@ class CoreBan {
     cpu_set_t others = whole_;
     CPU_CLR(core, &others);
     if (pthread_setaffinity_np(thread, sizeof others, &others) == 0) narrowed_ = others;
+  }
+
+  // Sends the thread to the barred core, until the next `move_to`.
+  void invert(pthread_t thread) {
+    if (core_ < 0 || !CPU_ISSET(core_, &whole_)) return;
+    cpu_set_t only{};
+    CPU_SET(core_, &only);
+    core_ = -1;
+    if (pthread_setaffinity_np(thread, sizeof only, &only) == 0) narrowed_ = only;
   }
 
  private:
@@ -111,9 +127,20 @@ class alignas(128) Worker {
     if (state_ == kPosted && change(kPosted, kIdle)) task_(data_, index_);
   }
 
+  // A worker that has lost its core, say to another library's spinning thread, would stall the run for a time slice.
+  // It gets the caller's core, which would only wait.
   void join() {
-    if (spin_until(kJoinSpin, [&] { return state_ != kBusy; }) || !change(kBusy, kAwaited)) return;
+    bool stalled = false;
+    int64_t used = -1;
+    for (microseconds waited{0}; waited < kJoinSpin && !stalled; waited += kStallCheck) {
+      if (spin_until(kStallCheck, [&] { return state_ != kBusy; })) return;
+      const int64_t before = std::exchange(used, cpu_nanoseconds(thread_));
+      stalled = used >= 0 && used == before;
+    }
+    if (!change(kBusy, kAwaited)) return;
+    if (stalled) ban_.invert(thread_);
     while (state_ == kAwaited) sleep_while(state_, kAwaited);
+    ban_.move_to(sched_getcpu(), thread_);
   }
 
  private:

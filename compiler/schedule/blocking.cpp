@@ -48,9 +48,12 @@ class Blocker {
       if (tiled_.stage(resident) != nullptr) offer_blocks(resident, std::min(depth, l1 / 96), block / 2);
       // An input that is read in place and in lanes goes fastest as a few long rows at a time.
       const int axis = tiled_.vector_axis;
-      if (axis != kNone && !nest_.is_reduction(axis) && nest_.moves(passing, axis) && tiled_.stage(passing) == nullptr)
-        for (const double rows : {kStreams, 4 * kStreams})
-          if (depth > rows) offer_blocks(resident, rows, block);
+      if (axis != kNone && !nest_.is_reduction(axis) && nest_.moves(passing, axis) &&
+          tiled_.stage(passing) == nullptr) {
+        if (depth > kStreams) offer_blocks(resident, kStreams, block);
+        // The second cache serves more rows than that at once.
+        if (depth > 4 * kStreams && largest_input <= block) offer_blocks(resident, 4 * kStreams, block);
+      }
     }
     if (groups_.own[kA].size() + groups_.own[kB].size() + groups_.batch.size() > 2) offer_output_order();
   }
