@@ -68,7 +68,7 @@ class TrafficCost {
     for (const Stage& stage : schedule_.stages)
       if (stage.operand != kOut) shuffling += repeats(stage) * copy_cycles(stage);
     // A smooth maximum over arithmetic and each cache's traffic: they overlap worst where they are equal.
-    return std::cbrt(cube(tile_cycles(nest_, schedule_, target_)) + overlapped_) + waiting_ + copying_ + shuffling;
+    return std::cbrt(cube(computing_) + overlapped_) + waiting_ + copying_ + shuffling;
   }
 
  private:
@@ -120,6 +120,7 @@ class TrafficCost {
   double occupied(int depth) const {
     double bytes = 0;
     for (const Role role : kTensors) {
+      if (role == kOut && depth > sum_depth_) continue;  // it is in registers
       const Stage* stage = schedule_.stage(role);
       if (stage != nullptr) bytes += buffer(role, std::max(depth, stage->depth)).bytes;
       // What is copied at this very depth only passes through.
@@ -151,13 +152,22 @@ class TrafficCost {
     return runs;
   }
 
-  // Several streams are prefetched best if a tile takes one whole line of each.
-  double unevenness(Role role) const {
+  // Distant lines come fastest from several streams at once, if a tile takes one whole line of each.
+  double stream_penalty(Role role) const {
     const Depth& tile = depths_.back();
     const double runs = tile.in_place[role].runs;
     const double row = tile.elements[role] / runs * size_of(nest_[role].type);
-    if (2 * runs <= kStreams || row < kLine) return 1;
-    return 1 + 0.04 * std::min(row / kLine - 1, 4.0) + (std::fmod(row, kLine) != 0 ? 0.1 : 0);
+    const double too_few = 1 + 0.03 * std::max(0.0, kStreams - runs);
+    if (2 * runs <= kStreams || row < kLine) return too_few;
+    return too_few + 0.02 * std::min(row / kLine - 1, 4.0) + (std::fmod(row, kLine) != 0 ? 0.1 : 0);
+  }
+
+  // How often the loops from `depth` on go over the operand's block.
+  double passes(Role role, int depth) const {
+    double count = 1;
+    for (; depth < sum_depth_; ++depth)
+      if (!nest_.moves(role, schedule_.loops[depth].axis)) count *= depths_[depth + 1].visits / depths_[depth].visits;
+    return count;
   }
 
   void add_misses(int64_t cache_bytes, const Miss& miss) {
@@ -183,7 +193,12 @@ class TrafficCost {
         streaming += 1.7 * moving;
         waiting_ += 0.5 * waiting;
       } else if (stage == nullptr) {
-        streaming += moving * unevenness(role);
+        const double fetching = moving * (cache_bytes > target_.l1_bytes ? stream_penalty(role) : 1);
+        // Only the first pass over a block fetches it, so only that pass's arithmetic can hide the fetch.
+        const double later = exposed < 1 ? 0 : 1 - 1 / passes(role, depth);
+        const double uncovered = later * std::max(0.0, fetching - (1 - later) * computing_);
+        streaming += fetching - uncovered;
+        waiting_ += uncovered;
         waiting_ += std::sqrt(exposed) * waiting;
       } else {
         streaming += (1 - exposed) * moving;
@@ -227,6 +242,8 @@ class TrafficCost {
   double sum_bytes_;
   std::array<std::vector<int>, kTensors.size()> order_;  // the axes along which each moves, by rising stride
   std::vector<Depth> depths_;
+  int sum_depth_ = sum_depth(nest_, schedule_);
+  double computing_ = tile_cycles(nest_, schedule_, target_);
   double overlapped_ = 0;  // a sum of cubes
   double waiting_ = 0;
   double copying_ = 0;
