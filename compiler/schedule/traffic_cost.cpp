@@ -68,7 +68,7 @@ class TrafficCost {
     for (const Stage& stage : schedule_.stages)
       if (stage.operand != kOut) shuffling += repeats(stage) * copy_cycles(stage);
     // A smooth maximum over arithmetic and each cache's traffic: they overlap worst where they are equal.
-    return std::cbrt(cube(computing_) + overlapped_) + waiting_ + copying_ + shuffling;
+    return std::cbrt(cube(computing_ * crowding()) + overlapped_) + waiting_ + copying_ + shuffling;
   }
 
  private:
@@ -160,6 +160,20 @@ class TrafficCost {
     const double too_few = 1 + 0.03 * std::max(0.0, kStreams - runs);
     if (2 * runs <= kStreams || row < kLine) return too_few;
     return too_few + 0.02 * std::min(row / kLine - 1, 4.0) + (std::fmod(row, kLine) != 0 ? 0.1 : 0);
+  }
+
+  // Lines that a tile uses bit by bit are evicted early if they fill most ways of one set.
+  double crowding() const {
+    constexpr double kHarmlessWays = 3;
+    double factor = 1;
+    for (const Role role : {kA, kB}) {
+      const Footprint& tile = depths_.back().in_place[role];
+      const bool is_splat =
+          schedule_.vector_axis != kNone && nest_.has(role) && !nest_.moves(role, schedule_.vector_axis);
+      if (is_splat && schedule_.stage(role) == nullptr)
+        factor += 0.04 * std::clamp(tile.occupied / kWayBytes - kHarmlessWays, 0.0, 8.0);
+    }
+    return factor;
   }
 
   // How often the loops from `depth` on go over the operand's block.
