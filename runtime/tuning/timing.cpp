@@ -4,6 +4,8 @@
 #include <chrono>
 #include <cmath>
 #include <cstring>
+#include <numeric>
+#include <random>
 #include <utility>
 
 namespace tilery::core {
@@ -40,12 +42,14 @@ double Timer::sample() const {
 
 std::vector<Times> interleave(std::span<const Timer> timers, int least_rounds, double deadline) {
   std::vector<Times> times(timers.size());
+  std::vector<size_t> order(timers.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::mt19937_64 random(std::chrono::steady_clock::now().time_since_epoch().count());
   const double start = now();
   for (int round = 0; round < least_rounds || now() + (now() - start) / round < deadline; ++round) {
-    for (size_t turn = 0; turn < timers.size(); ++turn) {
-      const size_t index = round % 2 == 0 ? turn : timers.size() - 1 - turn;
-      times[index].push_back(timers[index].sample());
-    }
+    // In a fixed order, one contender would always inherit the same other's caches.
+    std::ranges::shuffle(order, random);
+    for (const size_t index : order) times[index].push_back(timers[index].sample());
   }
   return times;
 }

@@ -21,9 +21,12 @@ namespace {
 constexpr size_t kLeaders = 4;
 constexpr double kSearchSample = 60e-6;  // seconds
 constexpr double kFinalSample = 250e-6;
-constexpr double kHopeless = 1.2;  // of the best time so far
-// Where code and data happen to lie moves a time by this much, and more rounds cannot average that out.
-constexpr double kLeastGain = 1.02;
+constexpr double kHopeless = 1.2;    // of the best time so far
+constexpr double kFinalShare = 0.3;  // of the budget
+// Where code and data happen to lie can move a time by 10%, and more rounds cannot average that out.
+constexpr int kPlacements = 8;
+constexpr double kLargeOperands = 32 << 20;  // bytes
+constexpr double kLeastGain = 1.03;
 constexpr int kLeastFinalRounds = 7;
 constexpr int kCallsForCandidate = 8;  // of a slow kernel that gets every look
 constexpr int kRepeatsUntilExhausted = 500;
@@ -39,6 +42,7 @@ class Search {
   Search(const Problem& problem, const Target& target, const TuneSettings& settings, Warn warn)
       : start_(now()),
         budget_(settings.budget_seconds),
+        problem_(problem),
         target_(target),
         warn_(warn),
         spec_(to_string(problem)),
@@ -51,7 +55,7 @@ class Search {
 
   TuneResult run() {
     // A slow kernel needs more than the usual share of the budget for its final rounds.
-    const double reserve = std::max(0.2 * budget_, 2 * (kLeastFinalRounds + 2) * default_seconds_);
+    const double reserve = std::max(kFinalShare * budget_, 2 * (kLeastFinalRounds + 2) * default_seconds_);
     const double search_end = start_ + budget_ - reserve;
     const double last_start = search_end - std::max(0.08 * budget_, kCallsForCandidate * default_seconds_);
     if (now() + default_seconds_ < last_start) {
@@ -171,14 +175,30 @@ class Search {
       record.tuned_seconds = record.default_seconds = median(interleave({&default_timer_, 1}, 1, deadline)[0]);
       return record;
     }
-    const Contender winner = compiled(best_plan());
-    const std::array<Timer, 2> timers = {bench_.timer(*winner.kernel, kFinalSample),
-                                         bench_.timer(*default_.kernel, kFinalSample)};
-    const double deadline = std::min(now() + 0.25 * budget_, start_ + budget_);
-    const std::vector<Times> times = interleave(timers, kLeastFinalRounds, deadline);
-    record.tuned_seconds = record.default_seconds = median(times[1]);
-    if (const Speedup gain = speedup(times[0], times[1]); gain.ratio - gain.noise > kLeastGain) {
-      record.schedule = to_string(winner.plan);
+    const double deadline = std::min(now() + 1.2 * kFinalShare * budget_, start_ + budget_);
+    // Large operands lie everywhere at once, and a slow kernel has no time for more than one trial.
+    const bool moves = work(problem_).bytes < kLargeOperands && default_seconds_ < budget_ / 400;
+    const int trials = moves ? kPlacements : 1;
+    std::deque<Workbench> benches;  // all kept, so that each trial gets other pages
+    std::deque<Contender> kernels;
+    Times tuned;
+    Times untuned;
+    double least_gain = HUGE_VAL;
+    for (int trial = 0; trial < trials && (trial < 2 || now() < deadline); ++trial) {
+      Workbench& bench = moves ? benches.emplace_back(problem_, threads_) : bench_;
+      const auto timer = [&](const Plan& plan) {
+        return bench.timer(*kernels.emplace_back(compiled(plan)).kernel, kFinalSample);
+      };
+      const std::array<Timer, 2> timers = {timer(best_plan()), timer(default_.plan)};
+      const std::vector<Times> times =
+          interleave(timers, moves ? 3 : kLeastFinalRounds, now() + (deadline - now()) / (trials - trial));
+      least_gain = std::min(least_gain, speedup(times[0], times[1]).ratio);
+      tuned.insert(tuned.end(), times[0].begin(), times[0].end());
+      untuned.insert(untuned.end(), times[1].begin(), times[1].end());
+    }
+    record.tuned_seconds = record.default_seconds = median(untuned);
+    if (const Speedup gain = speedup(tuned, untuned); std::min(least_gain, gain.ratio - gain.noise) > kLeastGain) {
+      record.schedule = to_string(best_plan());
       record.tuned_seconds /= gain.ratio;
     }
     return record;
@@ -186,6 +206,7 @@ class Search {
 
   double start_;
   double budget_;
+  const Problem& problem_;
   const Target& target_;
   Warn warn_;
   std::string spec_;
