@@ -17,7 +17,8 @@ constexpr int kMostLoopsOfAnAxis = 4;
 std::string tile_objection(const Nest& nest, const Schedule& schedule) {
   for (const TileSide& side : schedule.tile) {
     if (schedule.side(side.axis) != &side) return text("the tile names i", side.axis, " twice");
-    if (side.axis == nest.indirect_axis && !can_tile_addresses(nest)) return text("i", side.axis, " walks addresses, so it cannot be in the tile");
+    if (side.axis == nest.indirect_axis && !can_tile_addresses(nest))
+      return text("i", side.axis, " walks addresses, so it cannot be in the tile");
     if (side.count < 1 || side.count > std::min(nest.extents[side.axis], kLargestTileSide))
       return text("the tile takes ", side.count, " steps of i", side.axis, ", whose extent is ",
                   nest.extents[side.axis]);
