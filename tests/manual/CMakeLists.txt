@@ -19,3 +19,11 @@ foreach(page ${pages})
     endif()
   endwhile()
 endforeach()
+
+# The README's calls of the command. tests/python runs its Python example.
+file(READ ${PROJECT_SOURCE_DIR}/README.md readme)
+if(NOT readme MATCHES "```sh\n(build/tilery[^`]+)```")
+  message(FATAL_ERROR "README.md has no example of the command")
+endif()
+string(REPLACE "build/tilery" "'${PROJECT_BINARY_DIR}/tilery'" commands "${CMAKE_MATCH_1}")
+add_test(NAME readme_commands COMMAND sh -ec "${commands}")
