@@ -27,6 +27,8 @@ constexpr double kFinalShare = 0.3;  // of the budget
 constexpr int kPlacements = 8;
 constexpr double kLargeOperands = 32 << 20;  // bytes
 constexpr double kLeastGain = 1.03;
+// The last cache is shared, and what the neighbours do with it changes more slowly than a search can see.
+constexpr double kLeastGainInSharedCache = 1.15;
 constexpr int kLeastFinalRounds = 7;
 constexpr int kCallsForCandidate = 8;  // of a slow kernel that gets every look
 constexpr int kRepeatsUntilExhausted = 500;
@@ -161,6 +163,14 @@ class Search {
     rank_leaders();
   }
 
+  // Its operands outgrow the core's own caches, and arithmetic does not hide their traffic.
+  bool depends_on_shared_cache() const {
+    constexpr double kFlopsThatHideAByte = 8;
+    const Work amount = work(problem_);
+    return amount.bytes > 2 * static_cast<double>(target_.l2_bytes) &&
+           amount.flops < kFlopsThatHideAByte * amount.bytes;
+  }
+
   // Compiles and times the winner afresh, so that the luck which picked it has no say in whether it is kept.
   TuningRecord confirm() {
     TuningRecord record{spec_,
@@ -197,7 +207,8 @@ class Search {
       untuned.insert(untuned.end(), times[1].begin(), times[1].end());
     }
     record.tuned_seconds = record.default_seconds = median(untuned);
-    if (const Speedup gain = speedup(tuned, untuned); std::min(least_gain, gain.ratio - gain.noise) > kLeastGain) {
+    const double needed = depends_on_shared_cache() ? kLeastGainInSharedCache : kLeastGain;
+    if (const Speedup gain = speedup(tuned, untuned); std::min(least_gain, gain.ratio - gain.noise) > needed) {
       record.schedule = to_string(best_plan());
       record.tuned_seconds /= gain.ratio;
     }
