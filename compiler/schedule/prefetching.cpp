@@ -43,7 +43,7 @@ bool has_whole_lines(const Nest& nest, const Schedule& schedule, Role input, int
 void prefetch_short_rows(const Nest& nest, Schedule& schedule, const Target& target, Role input) {
   // Crowding the first cache pays only against the latency of memory.
   const bool in_memory = comes_from_memory(nest, target, input);
-  const double most_bytes = (in_memory ? 0.4 : 0.2) * static_cast<double>(target.l1_bytes);
+  const double most_bytes = (in_memory ? 0.45 : 0.2) * static_cast<double>(target.l1_bytes);
   // A block that some outer loop reuses is already near.
   for (int depth = 0; depth < static_cast<int>(schedule.loops.size()); ++depth) {
     const double bytes = block_bytes(nest, schedule, input, depth);

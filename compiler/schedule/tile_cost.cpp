@@ -15,6 +15,8 @@ constexpr double kCyclesPerTile = 2.3;
 // Measured: a tile with sums in more than half the registers hardly overlaps the next one. Far from the
 // first cache the larger tile wins anyway: it has slack for late loads.
 constexpr double kCyclesPerCrowdedSum = 3;
+// So it does for a longer sum: it has fewer instructions, which counts when another thread shares the core.
+constexpr double kShortSum = 24;
 // Tiles with fewer FMAs than this overlap in the out-of-order window, which hides their latency.
 constexpr double kOverlappingFmas = 64;
 // The ports that do not limit a step still slow it a little.
@@ -115,8 +117,8 @@ class TileCost {
     if (tile_.sums_lanes) return kCyclesPerTile + joining + 2 + counts.sums * 1.3 * (reads_output ? 1.2 : 1);
     // Neighbouring stores drain while the next tile sums.
     const double store = moves(kOut, counts);
-    const double crowding =
-        (is_near_ ? kCyclesPerCrowdedSum : 0) * std::max(0.0, counts.sums - target_.vector_registers / 2.0);
+    const double crowding = (is_near_ && steps_ <= kShortSum ? kCyclesPerCrowdedSum : 0) *
+                            std::max(0.0, counts.sums - target_.vector_registers / 2.0);
     return kCyclesPerTile + joining + crowding + counts.sums * (store - 0.6) * (reads_output ? 1.7 : 1);
   }
 

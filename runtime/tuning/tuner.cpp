@@ -139,6 +139,7 @@ class Search {
     for (const int rounds : {1, default_seconds_ < budget_ / 1000 ? 7 : 2}) {
       const std::vector<Times> times = interleave(timers, rounds);
       default_seconds_ = median(times[1]);
+      default_history_.push_back(default_seconds_);
       contender.speedup = speedup(times[0], times[1]).ratio;
       if (contender.speedup <= to_beat) return;
     }
@@ -161,6 +162,15 @@ class Search {
     const std::vector<Times> times = interleave(timers, kLeastRounds, deadline);
     for (size_t i = 0; i < leaders_.size(); ++i) leaders_[i].speedup = speedup(times[i], times.back()).ratio;
     rank_leaders();
+  }
+
+  // How far the default's own time wandered. What moves it, such as another thread on the core, also reorders
+  // schedules.
+  double drift(Times times) const {
+    times.insert(times.end(), default_history_.begin(), default_history_.end());
+    std::ranges::sort(times);
+    const size_t tenth = times.size() / 10;
+    return times[times.size() - 1 - tenth] / times[tenth];
   }
 
   // Its operands outgrow the core's own caches, and arithmetic does not hide their traffic.
@@ -207,7 +217,7 @@ class Search {
       untuned.insert(untuned.end(), times[1].begin(), times[1].end());
     }
     record.tuned_seconds = record.default_seconds = median(untuned);
-    const double needed = depends_on_shared_cache() ? kLeastGainInSharedCache : kLeastGain;
+    const double needed = drift(untuned) * (depends_on_shared_cache() ? kLeastGainInSharedCache : kLeastGain);
     if (const Speedup gain = speedup(tuned, untuned); std::min(least_gain, gain.ratio - gain.noise) > needed) {
       record.schedule = to_string(best_plan());
       record.tuned_seconds /= gain.ratio;
@@ -226,6 +236,7 @@ class Search {
   Workbench bench_;
   Timer default_timer_;
   double default_seconds_;  // the latest
+  Times default_history_;
   int threads_;
   std::vector<Contender> leaders_;  // fastest first
   int64_t candidates_ = 0;
