@@ -195,7 +195,7 @@ class TilingFinder {
     // A loop of a few steps and a tail gains least.
     const int64_t most_fmas = kWhollyUnrolledFmas * (steps <= kFewSteps ? 2 : 1);
     // A long row needs a loop: the hardware prefetches for an instruction that it sees again and again.
-    const bool is_long = extent * size_of(type_) > kLongRowBytes;
+    const bool is_long = extent > kLongRowBytes / size_of(type_);
     if (is_long || steps > most_fmas / (sums * tile_variants(nest_, schedule_, target_))) {
       // FMA by lane loads a whole vector of steps at once.
       const int64_t most =

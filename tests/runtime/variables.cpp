@@ -10,6 +10,10 @@
 #include "runtime/tuning/file.hpp"
 #include "support.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 namespace tilery::test {
 namespace {
 
@@ -83,7 +87,12 @@ TEST_CASE("a locale with decimal commas and digit groups changes nothing") {
     const std::string spec = "matmul f32[2,3000] f32[3000,4] alpha=1234.5 act=silu";
     const std::string plain = dump(spec, TILERY_STAGE_NEST) + dump(spec, TILERY_STAGE_VECTOR);
     output_of(text("mkdir ", folder, " && localedef -i de_DE -f ISO-8859-1 ", folder, "/commas"));
-    std::locale::global(std::locale("commas"));
+    {
+#ifdef __SANITIZE_ADDRESS__
+      const __lsan::ScopedDisabler glibc_leaks_its_copy_of_locpath;
+#endif
+      std::locale::global(std::locale("commas"));
+    }
     output_of("rm -r " + folder);
     REQUIRE(std::localeconv()->decimal_point == std::string(","));
     CHECK(Kernel(spec).spec() == spec);
