@@ -28,11 +28,8 @@ void divide_into_tasks(const Nest& nest, Schedule& schedule, double cycles) {
   for (int depth = 0; depth < sum_depth(nest, schedule) && tasks < kEnoughTasks; ++depth) {
     Loop& loop = schedule.loops[depth];
     const int64_t trips = trip_count(nest, schedule, depth);
-    if (nest.is_reduction(loop.axis)) {
-      cycles /= static_cast<double>(trips);
-      continue;
-    }
     cycles /= static_cast<double>(trips);
+    if (nest.is_reduction(loop.axis)) continue;
     tasks *= static_cast<double>(trips);
     if (cycles >= kLeastTaskCycles) {
       loop.parallel = true;

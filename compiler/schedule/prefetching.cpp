@@ -39,7 +39,7 @@ bool has_whole_lines(const Nest& nest, const Schedule& schedule, Role input, int
 }
 
 // The hardware follows long rows well, but is late for each new one. So where a loop's steps each read a few short
-// rows, and each element once, a step asks for the rows of a later one.
+// rows, a step asks for the rows of a later one.
 void prefetch_short_rows(const Nest& nest, Schedule& schedule, const Target& target, Role input) {
   // Crowding the first cache pays only against the latency of memory.
   const bool in_memory = comes_from_memory(nest, target, input);

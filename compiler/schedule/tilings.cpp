@@ -14,10 +14,10 @@ namespace {
 
 // A reduction is unrolled whole if its tiles' code then holds no more FMAs than this.
 constexpr int64_t kWhollyUnrolledFmas = 320;
-constexpr int64_t kFewSteps = 24;
-constexpr int64_t kLongRowBytes = 512;
 // Otherwise a loop's step holds about this many, which hides the loop's own instructions.
 constexpr int64_t kFmasPerLoopStep = 48;
+constexpr int64_t kFewSteps = 24;
+constexpr int64_t kLongRowBytes = 512;
 // Each element of a staged copy should serve more than two tiles.
 constexpr double kUsesWorthStaging = 12;
 
