@@ -7,7 +7,7 @@ target_link_libraries(bench_cache_threads PRIVATE tilery::tilery -pthread)
 add_executable(bench_encoder encoder.cpp)
 target_link_libraries(bench_encoder PRIVATE encoder_model ${CMAKE_DL_LIBS})
 
-foreach(name ranking row search)
+foreach(name named_sizes ranking row search)
   add_executable(bench_${name} compiler/${name}.cpp)
   target_link_libraries(bench_${name} PRIVATE tilery_runtime nlohmann_json::nlohmann_json)
 endforeach()

@@ -51,10 +51,12 @@ Table make_table(const Request& request) {
            {"speedup", if_compared("speedup"), Unit::ratio},
            {"noise", if_compared("noise"), Unit::ratio},
            {"origin", if_compared("origin")},
-           {"spec", "spec"},
+           {"spec"},
+           {nullptr, "spec"},
            {"schedule", request.schedules.empty() ? nullptr : "schedule"},
            {"target"},
-           {"threads"}},
+           {"threads"},
+           {"sizes"}},
           request.format};
 }
 
@@ -66,9 +68,10 @@ double bench_one(const Job& job, const Request& request, const Options& options,
   std::vector<const tilery_kernel*> kernels(entrants.size());
   std::ranges::transform(entrants, kernels.begin(), [](const Entrant& entrant) { return entrant.kernel.get(); });
   const int64_t batch = request.batch.value_or(kDefaultBatch);
-  const std::vector<Timing> timings = Trial(spec, options.get(), batch, request.cold).race(kernels, request.seconds);
+  const std::vector<Timing> timings =
+      Trial(spec, options.get(), batch, request.cold, job.sizes).race(kernels, request.seconds);
 
-  const tools::Summary summary = tools::summarize(spec, batch);
+  const tools::Summary summary = tools::summarize(spec, batch, job.sizes);
   const tools::Machine machine = tools::machine_of(options.get());
   for (size_t i = 0; i < entrants.size(); ++i) {
     const Kernel& kernel = entrants[i].kernel;
@@ -76,7 +79,8 @@ double bench_one(const Job& job, const Request& request, const Options& options,
     if (!timing.agrees) warn(text("the result of schedule '", kernel.schedule(), "' differs from the default's"));
     table.add({timing.seconds, summary.flops / timing.seconds / 1e9, summary.bytes / timing.seconds / 1e9,
                timing.peak_share, entrants[i].compile_seconds, static_cast<int64_t>(kernel.code_size()), timing.speedup,
-               timing.noise, entrants[i].origin, spec, kernel.schedule(), machine.target, machine.threads});
+               timing.noise, entrants[i].origin, spec, job.line(), kernel.schedule(), machine.target, machine.threads,
+               job.sizes});
     const std::string& origin = entrants[i].origin;
     if (plot)
       plot->add(job, origin == "given" ? text(origin, ' ', i + request.schedules.size() + 1 - entrants.size()) : origin,

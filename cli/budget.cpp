@@ -11,7 +11,8 @@ namespace tilery::cli {
 std::vector<double> run_time_shares(std::span<const Job> jobs, const Request& request, double seconds) {
   const Options options = machine_options(request);
   std::vector<double> shares;
-  for (const Job& job : jobs) shares.push_back(job.calls.value_or(1) * modelled_cycles(job.spec, options.get()));
+  for (const Job& job : jobs)
+    shares.push_back(job.calls.value_or(1) * modelled_cycles(job.spec, job.sizes, options.get()));
   std::vector<size_t> order(jobs.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](size_t index) { return shares[index]; });
@@ -26,7 +27,8 @@ std::vector<double> run_time_shares(std::span<const Job> jobs, const Request& re
       continue;
     }
     timed_cycles += shares[index];
-    shares[index] = jobs[index].calls.value_or(1) * rough_seconds(jobs[index].spec, options.get(), request.cold);
+    shares[index] =
+        jobs[index].calls.value_or(1) * rough_seconds(jobs[index].spec, jobs[index].sizes, options.get(), request.cold);
     timed_seconds += shares[index];
   }
   const double total = std::reduce(shares.begin(), shares.end());

@@ -29,6 +29,7 @@ struct Request {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   std::optional<int64_t> batch;
+  std::vector<std::string> sizes;  // NAME=VALUE
   double budget = 1;
   std::optional<double> total;
   double seconds = 0.2;

@@ -17,7 +17,7 @@ void dump(const Request& request) {
 void explain(const Request& request) {
   if (request.measure && request.cpu) refuse("--measure times this host, but --cpu names another CPU");
   print(tools::explain(request.sources.front(), kernel_options(request).get(), request.format == Format::json,
-                       request.measure));
+                       request.measure, joined(request.sizes, " ")));
 }
 
 void emit(const Request& request) {

@@ -118,6 +118,7 @@ class CommandLine {
         ->type_name("NAME=VALUES");
     command.add_option("--shard", request_.shard, "Every Nth spec from number I (from 0); auto asks mpirun or srun")
         ->type_name("I/N");
+    add_sizes(command);
     command.add_flag("--cold", request_.cold, "Rotate the operands through more memory than the caches hold");
     add_machine(command);
     add_formats(command);
@@ -136,6 +137,11 @@ class CommandLine {
     command.add_option_function<int64_t>("--batch", set, "The count for batch=arg (default: 64)")->type_name("N");
   }
 
+  void add_sizes(CLI::App& command) {
+    add_list(command, "--size", request_.sizes, "The value of a named size; once for each name")
+        ->type_name("NAME=VALUE");
+  }
+
   void add_run() {
     CLI::App& command = add(app_, "run", "Run a kernel on .npy files or seeded data, and check its result", run,
                             "  tilery run 'matmul f32[197,768] f32[768,768]' a.npy b.npy -o c.npy\n"
@@ -146,6 +152,7 @@ class CommandLine {
     add_list(command, "-o,--output", request_.outputs, "Where to write the result; twice for dA and dB")
         ->type_name("OUT.npy");
     add_batch(command);
+    add_sizes(command);
     add_kernel_options(command);
   }
 
@@ -175,6 +182,7 @@ class CommandLine {
             "  tilery explain 'matmul f32[384,768] f32[768,768]' --measure\n"
             "  tilery explain 'einsum ab,bc,cd->ad f32[900,80] f32[80,700] f32[700,20]' --cpu zen5 --threads 16");
     add_one(command, "SPEC", request_.sources, "The problem")->required();
+    add_sizes(command);
     command.add_flag("--measure", request_.measure, "Time the schedule and its rivals on one thread of this host");
     command.add_flag_callback("--json", [this] { request_.format = Format::json; }, "Print JSON");
     add_cpu(command);

@@ -5,6 +5,7 @@
 #include "cli/tensor_files.hpp"
 #include "cli/text.hpp"
 #include "cli/trial/trial.hpp"
+#include "cli/workload.hpp"
 #include "runtime/tools.hpp"
 
 namespace tilery::cli {
@@ -41,19 +42,22 @@ void run(const Request& request) {
   std::optional<InputFiles> files;
   if (!request.inputs.empty()) files.emplace(kernel, request.inputs);
   const int64_t batch = request.batch.value_or(files ? files->batch() : kDefaultBatch);
-  Trial trial(kernel.spec(), options.get(), batch);
-  if (files) files->lay_out(trial.args(), batch);
+  const std::string given = joined(request.sizes, " ");
+  const CallSizes call = {batch, values_with_hint(kernel.spec(), files ? files->with_sizes_of_files(given) : given)};
+  const std::string sizes = assignments(kernel.size_names(), call.named);
+  Trial trial(kernel.spec(), options.get(), batch, false, sizes);
+  if (files) files->lay_out(trial.args(), call);
 
   std::vector<std::string> results;
   const Checked checked = trial.run_and_check(kernel.get(), !files, [&] {
-    if (!request.outputs.empty()) results = output_files(kernel, trial.args(), batch);
+    if (!request.outputs.empty()) results = output_files(kernel, trial.args(), call);
   });
   if (checked.needs_worst_case)
     warn(
         "the result errs by more than the 400 u that sums of random terms keep, but within the worst case of blocked "
         "sums");
-  const Row summary = {kernel.spec(), kernel.target(), verdict(checked),
-                       speed(trial.time(kernel.get()), tools::summarize(kernel.spec(), batch))};
+  const Row summary = {Job{.spec = kernel.spec(), .sizes = sizes}.line(), kernel.target(), verdict(checked),
+                       speed(trial.time(kernel.get()), tools::summarize(kernel.spec(), batch, sizes))};
   tools::replace_files(request.outputs, results);
   print_fields({{"", "spec"}, {"", "target"}, {"", "check"}, {"", "time"}}, summary, Format::text);
 }

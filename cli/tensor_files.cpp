@@ -16,17 +16,41 @@ namespace {
   throw Error(TILERY_ERROR_IO, text("cannot use '", path, "': ", reason));
 }
 
+// The index of the name that a number of a tensor stands for, or else `count`.
+size_t name_in(int64_t number, size_t count) {
+  return static_cast<size_t>(
+      std::min<uint64_t>(static_cast<uint64_t>(number) - static_cast<uint64_t>(named(0)), count));
+}
+
+Ints with_values(const int64_t* numbers, int count, const Ints& values) {
+  Ints all(numbers, numbers + count);
+  for (int64_t& number : all)
+    if (const size_t name = name_in(number, values.size()); name < values.size()) number = values[name];
+  return all;
+}
+
+Ints strides_of(const tilery_tensor& tensor, const Ints& shape, const Ints& values) {
+  if (tensor.strides != nullptr) return with_values(tensor.strides, tensor.rank, values);
+  Ints strides(shape.size());
+  int64_t stride = 1;
+  for (size_t step = 0; step < shape.size(); ++step) {
+    const size_t axis = tensor.order == column_major ? step : shape.size() - 1 - step;
+    strides[axis] = std::exchange(stride, stride * shape[axis]);
+  }
+  return strides;
+}
+
 // One entry of `args` as one array, with the items of a batch along a first axis.
 class Operand {
  public:
-  Operand(const tilery_argument& argument, void* address, int64_t batch_at_call, bool is_list)
+  Operand(const tilery_argument& argument, Ints extents, void* address, const CallSizes& call, bool is_list)
       : type(argument.tensor.dtype),
-        shape(argument.tensor.shape, argument.tensor.shape + argument.tensor.rank),
-        strides_(argument.tensor.strides, argument.tensor.strides + argument.tensor.rank),
+        shape(std::move(extents)),
+        strides_(strides_of(argument.tensor, shape, call.named)),
         address_(address),
         indirect_(argument.indirect) {
     if (!is_list) return;
-    shape.insert(shape.begin(), argument.items == batch_arg ? batch_at_call : argument.items);
+    shape.insert(shape.begin(), argument.items == batch_arg ? call.batch : argument.items);
     strides_.insert(strides_.begin(), indirect_ ? 0 : 1);
   }
 
@@ -61,7 +85,7 @@ class Operand {
   bool indirect_;
 };
 
-Operand operand_of(const Kernel& kernel, void* const* args, size_t index, int64_t batch_at_call) {
+Operand operand_of(const Kernel& kernel, void* const* args, size_t index, const CallSizes& call) {
   const tilery_argument& argument = argument_of(kernel, index);
   // Only the spec tells `each` from `arg` where the batch has one item.
   const auto is_each = [&](tilery_role role, const char* option) {
@@ -69,7 +93,10 @@ Operand operand_of(const Kernel& kernel, void* const* args, size_t index, int64_
   };
   const bool is_list =
       argument.indirect || is_each(TILERY_ROLE_ALPHA, " alpha=each") || is_each(TILERY_ROLE_BETA, " beta=each");
-  return {argument, args[index], batch_at_call, is_list};
+  Ints shape = with_values(argument.tensor.shape, argument.tensor.rank, call.named);
+  // The length of a concat's axis is a sum of sizes.
+  if (std::ranges::any_of(shape, [](int64_t extent) { return extent < 0; })) shape = kernel.result(call.named).shape;
+  return {argument, std::move(shape), args[index], call, is_list};
 }
 
 void copy_in(const NpyArray& array, const std::string& path, const Operand& operand, std::string_view name) {
@@ -113,7 +140,9 @@ InputFiles::InputFiles(Kernel kernel, std::vector<std::string> paths)
   std::vector<std::string> names;
   for (size_t index = 0; index < summary_.argument_names.size(); ++index) {
     const tilery_role role = argument_of(kernel_, index).role;
-    if (role == TILERY_ROLE_COUNT || (role == TILERY_ROLE_OUTPUT && !summary_.reads_output)) continue;
+    if (role == TILERY_ROLE_COUNT || role == TILERY_ROLE_SIZES ||
+        (role == TILERY_ROLE_OUTPUT && !summary_.reads_output))
+      continue;
     places_.push_back(index);
     names.push_back(text(role == TILERY_ROLE_OUTPUT ? "the old " : "", summary_.argument_names[index]));
   }
@@ -132,14 +161,30 @@ InputFiles::InputFiles(Kernel kernel, std::vector<std::string> paths)
 
 int64_t InputFiles::batch() const { return arrays_.front().shape.size() == 3 ? arrays_.front().shape.front() : 1; }
 
-void InputFiles::lay_out(void* const* args, int64_t batch_at_call) const {
+std::string InputFiles::with_sizes_of_files(std::string sizes) const {
+  const std::vector<std::string>& names = summary_.size_names;
+  for (size_t file = 0; file < places_.size(); ++file) {
+    const tilery_argument& argument = argument_of(kernel_, places_[file]);
+    const Ints& shape = arrays_[file].shape;
+    const int first = argument.indirect ? 1 : 0;
+    for (int axis = 0; axis < argument.tensor.rank; ++axis) {
+      const size_t name = name_in(argument.tensor.shape[axis], names.size());
+      if (name == names.size() || (' ' + sizes).find(text(' ', names[name], '=')) != std::string::npos) continue;
+      if (std::ssize(shape) != first + argument.tensor.rank)
+        reject(paths_[file], text("it has rank ", shape.size(), ", but the spec needs ", first + argument.tensor.rank));
+      sizes += text(' ', names[name], '=', shape[first + axis]);
+    }
+  }
+  return sizes;
+}
+
+void InputFiles::lay_out(void* const* args, const CallSizes& call) const {
   for (size_t file = 0; file < places_.size(); ++file) {
     const size_t index = places_[file];
     if (index == 1 && !summary_.packing.empty() && arrays_[file].type != u8) {
       pack(file, args[index]);
     } else {
-      copy_in(arrays_[file], paths_[file], operand_of(kernel_, args, index, batch_at_call),
-              summary_.argument_names[index]);
+      copy_in(arrays_[file], paths_[file], operand_of(kernel_, args, index, call), summary_.argument_names[index]);
     }
   }
 }
@@ -147,15 +192,15 @@ void InputFiles::lay_out(void* const* args, int64_t batch_at_call) const {
 void InputFiles::pack(size_t file, void* packed) const {
   const Kernel packing(summary_.packing, Options().target(kernel_.target()));
   const Trial plain(summary_.packing, nullptr, 0);
-  copy_in(arrays_[file], paths_[file], operand_of(packing, plain.args(), 0, 0), "B");
+  copy_in(arrays_[file], paths_[file], operand_of(packing, plain.args(), 0, {}), "B");
   packing(plain.args()[0], packed);
 }
 
-std::vector<std::string> output_files(const Kernel& kernel, void* const* args, int64_t batch_at_call) {
+std::vector<std::string> output_files(const Kernel& kernel, void* const* args, const CallSizes& call) {
   std::vector<std::string> files;
   for (size_t index = 0; index < tilery_kernel_argument_count(kernel.get()); ++index) {
     if (argument_of(kernel, index).role != TILERY_ROLE_OUTPUT) continue;
-    const Operand output = operand_of(kernel, args, index, batch_at_call);
+    const Operand output = operand_of(kernel, args, index, call);
     const int size = size_of(output.type);
     std::string& content = files.emplace_back(npy_header(output.type, output.shape));
     output.for_each_element(false, [&](const char* element) { content.append(element, size); });

@@ -14,6 +14,12 @@ namespace tilery::cli {
 
 const tilery_argument& argument_of(const Kernel& kernel, size_t index);
 
+// What a kernel learns only at the call.
+struct CallSizes {
+  int64_t batch = 0;  // for batch=arg
+  Ints named;
+};
+
 class InputFiles {
  public:
   // One path for each argument that the kernel reads, in the order of `args`; the old output is one unless beta is 0.
@@ -21,7 +27,9 @@ class InputFiles {
 
   // What the first file gives batch=arg.
   int64_t batch() const;
-  void lay_out(void* const* args, int64_t batch_at_call) const;
+  // Adds to "m=1 n=2" each named extent that it lacks, from the first file that has it.
+  std::string with_sizes_of_files(std::string sizes) const;
+  void lay_out(void* const* args, const CallSizes& call) const;
 
  private:
   void pack(size_t file, void* packed) const;
@@ -35,6 +43,6 @@ class InputFiles {
 };
 
 // The content of a file for each output.
-std::vector<std::string> output_files(const Kernel& kernel, void* const* args, int64_t batch_at_call);
+std::vector<std::string> output_files(const Kernel& kernel, void* const* args, const CallSizes& call);
 
 }  // namespace tilery::cli

@@ -28,11 +28,13 @@ Table record_table(Format format, bool shows_machine) {
            {"target", shows_machine ? "target" : nullptr},
            {"threads", shows_machine ? "threads" : nullptr},
            {"cpu", shows_machine ? "CPU" : nullptr},
-           {"spec", "spec"},
+           {"spec"},
+           {nullptr, "spec"},
            {"schedule", "schedule"},
            {"verdict"},
            {"rival_speedup"},
-           {"operands"}},
+           {"operands"},
+           {"sizes"}},
           format};
 }
 
@@ -49,10 +51,12 @@ Row row_of(const tools::Record& record) {
           record.threads,
           record.cpu,
           record.spec,
+          Job{.spec = record.spec, .sizes = record.sizes}.line(),
           record.schedule,
           verdict,
           record.rival_speedup,
-          record.cold ? "cold" : "warm"};
+          record.cold ? "cold" : "warm",
+          record.sizes};
 }
 
 std::string outcome_of(const tools::Record& record, double seconds) {
@@ -100,7 +104,7 @@ class Sweep {
     const std::vector<double> shares = run_time_shares(jobs_, request_, kShareForTiming * *request_.total);
     std::vector<std::tuple<bool, double, size_t>> order;
     for (size_t index = 0; index < jobs_.size(); ++index)
-      order.emplace_back(!tuner_.is_settled(jobs_[index].spec), -shares[index], index);
+      order.emplace_back(!tuner_.is_settled(jobs_[index].spec, jobs_[index].sizes), -shares[index], index);
     std::ranges::sort(order);
     std::vector<Job> ordered;
     for (const auto& [needs_search, negated_share, index] : order) {
@@ -125,13 +129,13 @@ class Sweep {
   }
 
   tools::Record tune(size_t index, double budget) {
-    const std::string& spec = jobs_[index].spec;
+    const Job& job = jobs_[index];
     show_progress(index);
     const double start = seconds();
-    const tools::Record record = tuner_.tune(spec, budget);
+    const tools::Record record = tuner_.tune(job.spec, job.sizes, budget);
     searches_ += record.resumed ? 0 : 1;
     if (!reports_to_terminal())
-      report(text('[', index + 1, '/', jobs_.size(), "] ", spec, ": ",
+      report(text('[', index + 1, '/', jobs_.size(), "] ", job.line(), ": ",
                   request_.total ? percent(shares_[index]) + " of the run time, " : "",
                   outcome_of(record, seconds() - start)));
     return record;

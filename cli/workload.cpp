@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <optional>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -123,6 +124,46 @@ std::optional<double> calls_in(std::string_view comment) {
                                                                       : std::nullopt;
 }
 
+// Gives each spec with names its values: those of the line's comment, in which --size overrides any.
+class SizeSource {
+ public:
+  explicit SizeSource(const std::vector<std::string>& flags) : unused_(flags.begin(), flags.end()), flags_(flags) {}
+
+  // One empty set for a spec without names. A line of a file that no one gives values gets typical ones.
+  std::vector<std::string> sets_for(const tools::Summary& summary, std::string_view comment, bool is_in_file) {
+    if (summary.size_names.empty()) return {""};
+    std::vector<std::string_view> sets = tools::sizes_in(comment);
+    std::string overrides;
+    for (const std::string& flag : flags_) {
+      if (std::ranges::count(summary.size_names, name_in(flag)) == 0) continue;
+      overrides += ' ' + flag;
+      unused_.erase(flag);
+    }
+    if (sets.empty() && overrides.empty() && is_in_file) return {};
+    if (sets.empty()) sets.emplace_back();
+    std::vector<std::string> all;
+    for (std::string_view rest : sets) {
+      std::string set = overrides;
+      while (!rest.empty())
+        if (const std::string_view word = take_until(rest, " ");
+            overrides.find(text(' ', name_in(word), '=')) == std::string::npos)
+          set += text(' ', word);
+      all.push_back(assignments(summary.size_names, values_with_hint(summary.spec, set)));
+    }
+    return all;
+  }
+
+  void refuse_unused() const {
+    if (!unused_.empty()) refuse("--size: no spec has a size named '", name_in(*unused_.begin()), "'");
+  }
+
+ private:
+  static std::string_view name_in(std::string_view assignment) { return take_until(assignment, "="); }
+
+  std::set<std::string> unused_;
+  const std::vector<std::string>& flags_;
+};
+
 // NOLINTBEGIN(concurrency-mt-unsafe): nothing sets variables
 // A launcher's "rank/size". Open MPI comes first: within a Slurm job, its ranks inherit Slurm's variables.
 std::string shard_from_launcher() {
@@ -159,7 +200,41 @@ Shard parse_shard(const std::string& argument) {
   return {static_cast<size_t>(*index), static_cast<size_t>(*count)};
 }
 
+// A problem, with what all its lines say.
+struct Entry {
+  Job job;
+  std::vector<std::string> sets;  // of values
+};
+
+// The sets of one problem share its calls equally.
+std::vector<Job> jobs_at_each_size(std::vector<Entry> entries) {
+  std::vector<Job> jobs;
+  for (auto& [job, sets] : entries) {
+    if (sets.empty()) {
+      const tools::Summary summary = tools::summarize(job.spec);
+      sets.push_back(assignments(summary.size_names, summary.typical_sizes));
+      warn(text("no --size and no `# sizes:` for '", job.spec, "', so it gets ", sets.front()));
+    }
+    if (job.calls) *job.calls /= static_cast<double>(sets.size());
+    for (std::string& set : sets) jobs.emplace_back(job).sizes = std::move(set);
+  }
+  return jobs;
+}
+
 }  // namespace
+
+std::string assignments(const std::vector<std::string>& names, const Ints& values) {
+  std::vector<std::string> words;
+  for (const std::string& name : names) words.push_back(text(name, '=', values[words.size()]));
+  return joined(words, " ");
+}
+
+Ints values_with_hint(const std::string& spec, const std::string& sizes) try {
+  return tools::values_of(spec, sizes);
+} catch (const Error& error) {
+  if (!std::string_view(error.what()).ends_with("needs a value")) throw;
+  refuse(error.what(), ": give --size NAME=VALUE");
+}
 
 bool names_file(const std::string& source) {
   if (source == "-" || access(source.c_str(), F_OK) == 0) return true;
@@ -180,7 +255,8 @@ std::string text_of(const std::string& source) {
 std::vector<Job> jobs_of(const Request& request) {
   std::vector<Sweep> sweeps = parse_sweeps(request.sweeps);
   const Shard shard = parse_shard(request.shard);
-  std::vector<Job> jobs;
+  SizeSource size_source(request.sizes);
+  std::vector<Entry> entries;
   std::unordered_map<std::string, size_t> seen;  // the number of each problem, in all shards
   for (const std::string& source : request.sources) {
     bool holds_spec = false;
@@ -188,12 +264,16 @@ std::vector<Job> jobs_of(const Request& request) {
       holds_spec = true;
       try {
         for (Job& job : expand(written, sweeps)) {
-          job.spec = tools::summarize(job.spec).spec;
+          const tools::Summary summary = tools::summarize(job.spec);
+          job.spec = summary.spec;
+          const std::vector<std::string> sets = size_source.sets_for(summary, comment, names_file(source));
           const auto [entry, is_new] = seen.try_emplace(job.spec, seen.size());
           if (entry->second % shard.count != shard.index) continue;
-          if (is_new) jobs.push_back(std::move(job));
-          std::optional<double>& calls = jobs[entry->second / shard.count].calls;
-          if (const std::optional<double> more = calls_in(comment)) calls = calls.value_or(0) + *more;
+          if (is_new) entries.push_back({std::move(job)});
+          Entry& own = entries[entry->second / shard.count];
+          for (const std::string& set : sets)
+            if (std::ranges::count(own.sets, set) == 0) own.sets.push_back(set);
+          if (const std::optional<double> more = calls_in(comment)) own.job.calls = own.job.calls.value_or(0) + *more;
         }
       } catch (...) {
         throw current_error(names_file(source) ? text(source, ':', line, ": ") : "");
@@ -203,9 +283,10 @@ std::vector<Job> jobs_of(const Request& request) {
   }
   for (const Sweep& sweep : sweeps)
     if (!sweep.used) refuse("--sweep: no spec holds ", sweep.placeholder);
+  size_source.refuse_unused();
   if (!request.shard.empty())
-    report(text("shard ", shard.index, '/', shard.count, ": ", jobs.size(), " of ", seen.size(), " specs"));
-  return jobs;
+    report(text("shard ", shard.index, '/', shard.count, ": ", entries.size(), " of ", seen.size(), " specs"));
+  return jobs_at_each_size(std::move(entries));
 }
 
 }  // namespace tilery::cli

@@ -15,14 +15,24 @@ bool names_file(const std::string& source);
 // The file's text, or the spec. A file that cannot be split into lines is refused by name.
 std::string text_of(const std::string& source);
 
+// "m=1 n=2"
+std::string assignments(const std::vector<std::string>& names, const Ints& values);
+// In the order of the spec's names. The refusal of a missing one says how to give it.
+Ints values_with_hint(const std::string& spec, const std::string& sizes);
+
 struct Job {
   std::string spec;                          // canonical
   std::string written;                       // its line, with the sweeps' placeholders
   std::map<std::string, std::string> swept;  // the value of each placeholder that the line has
   std::optional<double> calls;               // the sum of its lines' `# calls: N`
+  std::string sizes;                         // the values of its names, as "m=1 n=2"
+
+  // As a line of a workload file.
+  std::string line() const { return sizes.empty() ? spec : spec + "  # sizes: " + sizes; }
 };
 
-// Each problem once, in order. One bad spec refuses them all, before any work.
+// Each problem once, in order, or once for each set of values of its names. One bad spec refuses them all, before any
+// work.
 std::vector<Job> jobs_of(const Request& request);
 
 }  // namespace tilery::cli

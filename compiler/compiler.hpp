@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "compiler/lower/program.hpp"
@@ -17,6 +19,15 @@ namespace tilery::core {
 // The cost model's choice. It is always valid. It runs on any number of threads, best on so many; and its result has
 // the same bits whatever that number.
 Plan choose_plan(const Program& program, const Target& target, int threads = 1);
+
+// Whether a program with names suits all shapes of its kind well enough to stand in for their own kernels: it needs no
+// temporaries, and no sum has several reductions.
+bool can_stand_in(const Program& named);
+
+// A plan that gives `fixed` the very bits that `named` gives at these values, if there is a good one. Both are the same
+// problem, and no stride is negative.
+std::optional<Plan> plan_with_same_bits(const Program& fixed, const Program& named, const Plan& named_plan,
+                                        std::span<const int64_t> given, const Target& target, int threads);
 
 // Valid schedules for a phase, the model's best first.
 std::vector<PhaseSchedule> candidate_schedules(const Phase& phase, const Target& target,

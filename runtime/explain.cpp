@@ -31,28 +31,33 @@ void add_measured(const Contest& contest, Workbench& bench, const PhaseSchedule&
 std::string explain(const Problem& problem, const Options& options, const ExplainSettings& settings) {
   const Target& target = *options.target;
   const Stages stages = compile(problem, options);
+  const Ints given = settings.sizes.empty() ? typical_values(problem) : settings.sizes;
+  const Ints values = stages.nests.sizes.values(given);
   std::optional<Workbench> bench;
   if (settings.measures) {
     check_tunable(target, {});
-    bench.emplace(problem, 1);
+    bench.emplace(problem, 1, OperandLayout{.sizes = given});
   }
   const auto measure = [&](size_t phase, const PhaseSchedule& schedule, Json& facts) {
-    if (bench) add_measured({stages.nests, target, stages.plan, phase}, *bench, schedule, facts);
+    const Contest contest = {stages.nests, target, stages.plan, phase, given};
+    if (bench && contest.runs()) add_measured(contest, *bench, schedule, facts);
   };
   Json phases = explain_phases(canonicalize(to_nests(problem, true)), stages.plan, target, settings.threads, measure);
 
   double cycles = 0;
   double divided_cycles = 0;
-  for (const Json& phase : phases) {
-    cycles += phase["runs"].get<double>() * phase["cycles"].get<double>();
-    divided_cycles += phase["runs"].get<double>() * phase["threads"]["cycles"].get<double>();
+  for (size_t index = 0; index < phases.size(); ++index) {
+    if (!runs_at(stages.nests, index, values)) continue;
+    const double runs = phases[index]["runs"].get<double>() * work_over_typical(stages.nests.phases[index], values);
+    cycles += runs * phases[index]["cycles"].get<double>();
+    divided_cycles += runs * phases[index]["threads"]["cycles"].get<double>();
   }
   const Plan serial = choose_plan(stages.nests, target);
   const bool is_default = stages.plan == serial || stages.plan == choose_plan(stages.nests, target, settings.threads);
   // A schedule for many threads may be slower on one than the schedule that one would get.
   const double serial_cycles =
-      is_default && stages.plan != serial ? explained_cycles(stages.nests, serial, target) : cycles;
-  const Json explanation = {
+      is_default && stages.plan != serial ? explained_cycles(stages.nests, serial, target, values) : cycles;
+  Json explanation = {
       {"spec", to_string(problem)},
       {"target", name_of(target.isa)},
       {"cpu_row", target.row},
@@ -64,6 +69,7 @@ std::string explain(const Problem& problem, const Options& options, const Explai
       {"threads", settings.threads},
       {"efficiency", cycles > 0 ? std::min(cycles, serial_cycles) / settings.threads / divided_cycles : 1},
       {"phases", std::move(phases)}};
+  if (!given.empty()) explanation["sizes"] = problem.sizes.assignments(given);
   return settings.as_json ? explanation.dump(2) + '\n' : explanation_text(explanation);
 }
 

@@ -10,6 +10,7 @@ struct ExplainSettings {
   int threads = 1;
   bool as_json = false;
   bool measures = false;  // times the schedule and its rivals on this host, on one thread
+  Ints sizes;             // the values of the names, for the totals and for measuring; if empty, typical ones
 };
 
 // Why the options give the problem its schedule.

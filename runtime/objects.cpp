@@ -69,11 +69,23 @@ std::string describe_arguments(const Problem& problem) {
                        : argument.form == Argument::Form::number_list ? "an array with, for each item, one "
                                                                       : "";
     const Tensor& tensor = argument.tensor;
-    lines += text(" *   args[", range, "]  ", argument.name, ": ", form,
-                  tensor.shape.empty() ? std::string(name_of(tensor.type)) : to_string(tensor), '\n');
+    std::string names;
+    for (int size = 0; argument.role == Argument::Role::sizes && size < problem.sizes.given_count(); ++size)
+      names += text(size == 0 ? ", the values of " : ", ", problem.sizes[size].name);
+    lines +=
+        text(" *   args[", range, "]  ", argument.name, ": ", form,
+             tensor.shape.empty() ? std::string(name_of(tensor.type)) : to_string(tensor, problem.sizes), names, '\n');
     index += argument.repeat;
   }
   return lines;
+}
+
+// Where each name's value goes in the array of sizes. Letter case counts in names, so they keep theirs.
+std::string size_indices(const std::string& prefix, const SizeTable& sizes) {
+  std::string lines;
+  for (int index = 0; index < sizes.given_count(); ++index)
+    lines += text("#define ", prefix, "_SIZE_", sizes[index].name, ' ', index, '\n');
+  return sizes.empty() ? "" : text(lines, "#define ", prefix, "_NAMED_SIZES ", sizes.given_count(), '\n');
 }
 
 std::string_view needs(Isa isa) {
@@ -145,9 +157,10 @@ ObjectFiles compile_object(std::string_view specs, const Options& options, std::
       const std::string function = lines.size() == 1 ? std::string(name) : text(name, '_', functions.size());
       const std::string size = upper_case(function) + "_WORKSPACE_SIZE";
       functions.push_back({function, emit(program, target)});
-      declarations += text("\n/* ", to_string(problem), '\n', describe_arguments(problem), " */\nvoid ", function,
-                           "(void* const* args, void* workspace);\n#define ", size, ' ',
-                           program.shared_bytes + program.private_bytes, '\n');
+      declarations +=
+          text("\n/* ", to_string(problem), '\n', describe_arguments(problem), " */\nvoid ", function,
+               "(void* const* args, void* workspace);\n#define ", size, ' ',
+               program.shared_bytes + program.private_bytes, '\n', size_indices(upper_case(function), problem.sizes));
       rows += text("    {\"", to_string(problem), "\", ", function, ", ", size, "},\n");
     } catch (const Error& error) {
       if (lines.size() == 1) throw;

@@ -23,7 +23,8 @@ Record shown(const TuningRecord& record) {
           record.target,        record.schedule,
           record.threads,       record.default_seconds,
           record.tuned_seconds, name_of(record.verdict),
-          record.rival_speedup, record.cold};
+          record.rival_speedup, record.cold,
+          record.sizes};
 }
 
 }  // namespace
@@ -40,13 +41,25 @@ void for_each_spec(std::string_view workload, const SpecVisitor& visit) {
   for (const SpecLine& line : split_specs(workload)) visit(line.number, line.spec, line.comment);
 }
 
-Summary summarize(std::string_view spec, int64_t batch_at_call) {
+Summary summarize(std::string_view spec, int64_t batch_at_call, std::string_view sizes) {
   const Problem problem = parse_spec(spec);
   std::vector<std::string_view> names;
   for (const Argument& argument : arguments(problem)) names.insert(names.end(), argument.repeat, argument.name);
   const std::string packing = problem.packed_b ? to_string(packing_of(problem)) : "";
-  const auto [flops, bytes] = work(problem, batch_at_call);
-  return {to_string(problem), packing, names, problem.beta != Scalar{}, flops, bytes};
+  const auto [flops, bytes] = sizes.empty() && !problem.sizes.empty()
+                                  ? Work{}
+                                  : work(with_values(problem, parse_values(problem, sizes)), batch_at_call);
+  Summary summary = {to_string(problem),     packing, names, problem.beta != Scalar{}, flops, bytes, {},
+                     typical_values(problem)};
+  for (int index = 0; index < problem.sizes.given_count(); ++index)
+    summary.size_names.push_back(problem.sizes[index].name);
+  return summary;
+}
+
+std::vector<std::string_view> sizes_in(std::string_view comment) { return assignments_in(comment); }
+
+std::vector<int64_t> values_of(std::string_view spec, std::string_view sizes) {
+  return parse_values(parse_spec(spec), sizes);
 }
 
 Machine machine_of(const tilery_options* options) {
@@ -72,9 +85,12 @@ Machine machine_of(const tilery_options* options) {
 
 std::string axes_of(std::string_view spec) { return axes_text(canonicalize(to_nests(parse_spec(spec), true))); }
 
-std::string explain(std::string_view spec, const tilery_options* options, bool as_json, bool measures) {
+std::string explain(std::string_view spec, const tilery_options* options, bool as_json, bool measures,
+                    std::string_view sizes) {
   const Options& chosen = or_defaults(options).options;
-  return core::explain(parse_spec(spec), chosen, {chosen.threads, as_json, measures});
+  const Problem problem = parse_spec(spec);
+  return core::explain(problem, chosen,
+                       {chosen.threads, as_json, measures, sizes.empty() ? Ints{} : parse_values(problem, sizes)});
 }
 
 std::vector<Record> best_records(const std::string& path) {
@@ -90,19 +106,26 @@ size_t merge_records(const std::string& into, const std::vector<std::string>& so
 
 Tuner tuner(const std::string& path, const tilery_options* options, bool retune, bool cold) {
   const Target* target = or_defaults(options).options.target;
-  const TuneSettings settings{.threads = or_defaults(options).options.threads, .cold = cold};
+  const TuneSettings settings{.threads = or_defaults(options).options.threads, .cold = cold, .retunes = retune};
   check_tunable(*target, settings);
   const auto known = std::make_shared<TuningRecords>(open_records(path, kLogWarning));
-  if (retune) *known = {};
-  const auto is_settled = [=](std::string_view spec) {
-    return settled_record(*known, parse_spec(spec), *target, settings, [](const std::string&) {}) != nullptr;
-  };
-  const auto tune = [=](std::string_view spec, double seconds) {
+  const auto settings_at = [=](const Problem& problem, std::string_view sizes) {
     TuneSettings own = settings;
+    own.sizes = parse_values(problem, sizes);
+    return own;
+  };
+  const auto is_settled = [=](std::string_view spec, std::string_view sizes) {
+    const Problem problem = parse_spec(spec);
+    return settled_record(*known, problem, *target, settings_at(problem, sizes), [](const std::string&) {}) != nullptr;
+  };
+  const auto tune = [=](std::string_view spec, std::string_view sizes, double seconds) {
+    const Problem problem = parse_spec(spec);
+    TuneSettings own = settings_at(problem, sizes);
     own.budget_seconds = seconds;
-    const TuneResult result = tune_into(path, *known, parse_spec(spec), *target, own, kLogWarning);
+    const TuneResult result = tune_into(path, *known, problem, *target, own, kLogWarning);
     Record record = shown(result.record);
     record.resumed = result.resumed;
+    record.sizes = sizes;
     record.candidates = result.candidates;
     return record;
   };

@@ -27,8 +27,16 @@ struct Summary {
   std::vector<std::string_view> argument_names;
   bool reads_output;
   double flops, bytes;
+  std::vector<std::string> size_names;
+  std::vector<int64_t> typical_sizes;
 };
-Summary summarize(std::string_view spec, int64_t batch_at_call = 0);
+// `sizes`, here and below, has the values of the spec's names, as "m=1 n=2". Without them its work counts as none.
+Summary summarize(std::string_view spec, int64_t batch_at_call = 0, std::string_view sizes = {});
+
+// The parts of a comment `sizes: m=1 | m=8`.
+std::vector<std::string_view> sizes_in(std::string_view comment);
+// Refuses what a run would, and puts them in the order of the names.
+std::vector<int64_t> values_of(std::string_view spec, std::string_view sizes);
 
 // What the options compile for.
 struct Machine {
@@ -41,7 +49,8 @@ Machine machine_of(const tilery_options* options);
 std::string axes_of(std::string_view spec);
 
 // For the options' threads. `measures` times the schedules on this host.
-std::string explain(std::string_view spec, const tilery_options* options, bool as_json, bool measures);
+std::string explain(std::string_view spec, const tilery_options* options, bool as_json, bool measures,
+                    std::string_view sizes);
 
 // A record of tuning, and for `Tuner` how it came about.
 struct Record {
@@ -51,14 +60,15 @@ struct Record {
   std::string_view verdict;
   double rival_speedup;
   bool cold;
+  std::string sizes;
   bool stale = false, resumed = false;
   int64_t candidates = 0;
 };
 std::vector<Record> best_records(const std::string& path);
 size_t merge_records(const std::string& into, const std::vector<std::string>& sources);
 struct Tuner {
-  std::function<bool(std::string_view spec)> is_settled;  // `tune` would only return its record
-  std::function<Record(std::string_view spec, double seconds)> tune;
+  std::function<bool(std::string_view spec, std::string_view sizes)> is_settled;  // `tune` would only return its record
+  std::function<Record(std::string_view spec, std::string_view sizes, double seconds)> tune;
 };
 // Checks the options and opens the file now. Each spec is tuned into that file.
 Tuner tuner(const std::string& path, const tilery_options* options, bool retune, bool cold);

@@ -12,22 +12,26 @@
 namespace tilery::cli {
 
 struct Trial::State {
-  State(const std::string& spec, core::Options chosen, int64_t batch_at_call, bool cold)
-      : problem(core::parse_spec(spec)),
+  State(const core::Problem& named, const core::Ints& sizes, core::Options chosen, int64_t batch_at_call, bool cold)
+      : problem(with_values(named, sizes)),
         options(std::move(chosen)),
         work(core::work(problem, batch_at_call)),
         rotated_bytes(cold ? core::cold_bytes(*options.target) : 0),
-        workbench(problem, options.threads, {batch_at_call, rotated_bytes}) {}
+        workbench(named, options.threads, {batch_at_call, rotated_bytes, false, sizes}) {}
 
-  core::Problem problem;
+  core::Problem problem;  // without names
   core::Options options;
   core::Work work;
   int64_t rotated_bytes;
   core::Workbench workbench;
 };
 
-Trial::Trial(const std::string& spec, const tilery_options* options, int64_t batch_at_call, bool cold)
-    : state_(std::make_unique<State>(spec, core::or_defaults(options).options, batch_at_call, cold)) {}
+Trial::Trial(const std::string& spec, const tilery_options* options, int64_t batch_at_call, bool cold,
+             const std::string& sizes) {
+  const core::Problem problem = core::parse_spec(spec);
+  state_ = std::make_unique<State>(problem, parse_values(problem, sizes), core::or_defaults(options).options,
+                                   batch_at_call, cold);
+}
 
 Trial::~Trial() = default;
 
@@ -86,23 +90,27 @@ double compile_seconds(const std::string& spec, const tilery_options* options) {
   return core::median(times);
 }
 
-double modelled_cycles(const std::string& spec, const tilery_options* options) {
+double modelled_cycles(const std::string& spec, const std::string& sizes, const tilery_options* options) {
   const core::Target& target = *core::or_defaults(options).options.target;
-  const core::Program program = canonicalize(to_nests(core::parse_spec(spec)));
-  return total_cycles(program, choose_plan(program, target), target);
+  const core::Problem problem = core::parse_spec(spec);
+  const core::Program program = canonicalize(to_nests(problem));
+  return total_cycles(program, choose_plan(program, target), target, parse_values(problem, sizes));
 }
 
-double rough_seconds(const std::string& spec, const tilery_options* options, bool cold) {
+double rough_seconds(const std::string& spec, const std::string& sizes, const tilery_options* options, bool cold) {
   constexpr double kCallCycles = 3e6;
   constexpr double kSampleSeconds = 200e-6;
   const core::Options& chosen = core::or_defaults(options).options;
   const core::Problem problem = core::parse_spec(spec);
   const core::Program program = canonicalize(to_nests(problem));
-  core::Workbench bench(problem, chosen.threads, {.least_bytes = cold ? core::cold_bytes(*chosen.target) : 0});
-  core::Contest contest = {program, *chosen.target, choose_plan(program, *chosen.target, chosen.threads), 0};
+  const core::Ints values = parse_values(problem, sizes);
+  core::Workbench bench(problem, chosen.threads,
+                        {.least_bytes = cold ? core::cold_bytes(*chosen.target) : 0, .sizes = values});
+  core::Contest contest = {program, *chosen.target, choose_plan(program, *chosen.target, chosen.threads), 0, values};
   double seconds = 0;
   for (; contest.phase < contest.plan.size(); ++contest.phase)
-    seconds += contest.enter_alone(bench, contest.plan[contest.phase], kCallCycles, kSampleSeconds).timer.sample();
+    if (contest.runs())
+      seconds += contest.enter_alone(bench, contest.plan[contest.phase], kCallCycles, kSampleSeconds).timer.sample();
   return seconds;
 }
 

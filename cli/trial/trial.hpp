@@ -32,7 +32,9 @@ struct Timing {
 class Trial {
  public:
   // With `cold`, timed calls rotate through more copies of the arguments than the caches hold.
-  Trial(const std::string& spec, const tilery_options* options, int64_t batch_at_call, bool cold = false);
+  // `sizes`, here and below, has the values of the spec's names, as "m=1 n=2".
+  Trial(const std::string& spec, const tilery_options* options, int64_t batch_at_call, bool cold = false,
+        const std::string& sizes = "");
   Trial(const Trial&) = delete;
   Trial& operator=(const Trial&) = delete;
   ~Trial();
@@ -56,8 +58,8 @@ class Trial {
 double compile_seconds(const std::string& spec, const tilery_options* options);
 
 // For sharing time among specs: the model's cost of one call, and its time from a few milliseconds of measuring.
-double modelled_cycles(const std::string& spec, const tilery_options* options);
-double rough_seconds(const std::string& spec, const tilery_options* options, bool cold);
+double modelled_cycles(const std::string& spec, const std::string& sizes, const tilery_options* options);
+double rough_seconds(const std::string& spec, const std::string& sizes, const tilery_options* options, bool cold);
 
 // The schedule that the options' tuning records hold for the spec.
 std::optional<std::string> tuned_schedule(const std::string& spec, const tilery_options* options);

@@ -13,6 +13,7 @@ int outermost_direct_axis(const Nest& nest) {
 }
 
 int64_t shared_extent(const Phase& phase) {
+  if (phase.depends_on_sizes()) return 1;
   int64_t extent = 1;
   int64_t shared_stride = 0;
   int64_t lowest = INT64_MAX;
@@ -66,6 +67,7 @@ int run_class(const Nest& nest, const GroupBlock& block, const Target& target) {
 }
 
 bool fits_table(const Nest& nest) {
+  if (nest.has_names()) return false;
   return nest.indirect_axis == kNone || (nest.indirect_axis == 0 && nest[kA].place == Place::argument_run &&
                                          !nest[kOut].indirect() && nest.count_argument == kNone);
 }

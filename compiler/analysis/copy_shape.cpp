@@ -49,15 +49,23 @@ CopyShape copy_shape(std::span<const CopySide> sides, DType from, DType to, cons
 }
 
 CopySide side_of(const Nest& nest, int axis, int64_t count) {
-  const auto bytes = [&](Role role) { return wrapping_multiply(nest[role].strides[axis], size_of(nest[role].type)); };
-  if (axis != nest.indirect_axis) return {count, count, {bytes(kA), bytes(kOut)}};
+  const auto bytes = [&](Role role) {
+    return nest[role].is_named(axis) ? kFarStride
+                                     : wrapping_multiply(nest[role].strides[axis], size_of(nest[role].type));
+  };
+  const int64_t named = nest.has_named_stride(axis) ? 1 : 0;
+  if (axis != nest.indirect_axis) return {count, count, {bytes(kA), bytes(kOut), 0, named}};
   // An axis that no tile can take must not become the row.
-  return {count, count, {bytes(kA), can_tile_addresses(nest) ? bytes(kOut) : 0, kAddressBytes}};
+  return {count, count, {bytes(kA), can_tile_addresses(nest) ? bytes(kOut) : 0, kAddressBytes, named}};
 }
 
 CopyShape copy_shape(const Nest& nest, const Target& target) {
   std::vector<CopySide> sides(nest.rank());
-  for (int axis = 0; axis < nest.rank(); ++axis) sides[axis] = side_of(nest, axis, nest.extents[axis]);
+  for (int axis = 0; axis < nest.rank(); ++axis)
+    // A named axis never is a unit.
+    sides[axis] = side_of(
+        nest, axis,
+        nest.is_named(axis) ? std::max<int64_t>(nest.extents[axis], kShuffleGroupBytes + 1) : nest.extents[axis]);
   return copy_shape(sides, nest[kA].type, nest[kOut].type, target);
 }
 
@@ -68,12 +76,12 @@ bool transposes(const Nest& nest, const CopyShape& shape) {
 
 int axis_with_stride(const Nest& nest, Role role, int64_t stride) {
   for (int axis = 0; axis < nest.rank(); ++axis)
-    if (nest[role].strides[axis] == stride && axis != nest.indirect_axis) return axis;
+    if (nest[role].strides[axis] == stride && axis != nest.indirect_axis && !nest[role].is_named(axis)) return axis;
   return kNone;
 }
 
 bool transposes_triples(const Nest& nest, const CopyShape& shape) {
-  if (!shape.dense || shape.unit != kNone || nest.extents[shape.row] != 3 || shape.in_size > 2 ||
+  if (!shape.dense || shape.unit != kNone || nest.extent(shape.row) != Size{3} || shape.in_size > 2 ||
       nest[kA].type != nest[kOut].type)
     return false;
   const int row = axis_with_stride(nest, kOut, 3);
@@ -105,7 +113,7 @@ bool can_align(const Nest& nest, const CopySchedule& schedule, const Target& tar
   for (int axis = 0; axis < nest.rank(); ++axis)
     if (axis != shape.unit && !keeps_alignment(nest, axis, axis == shape.row ? nest.extents[axis] : 1, kCacheLine))
       return false;
-  return shape.row != kNone && shape.column != kNone && nest.indirect_axis == kNone &&
+  return shape.row != kNone && shape.column != kNone && nest.indirect_axis == kNone && !nest.has_names() &&
          schedule.tile_count(shape.row) * shape.out_size == kCacheLine;
 }
 
@@ -115,6 +123,7 @@ Streams streams_of(const Nest& nest, const CopySchedule& schedule, const Target&
   const CopyShape shape = tile_shape(nest, schedule, target);
   if (shape.row == kNone) return Streams::none;
   if (shape.is_run(schedule.tile_count(shape.row))) return Streams::runs;
+  if (nest.has_names()) return Streams::none;
   const auto keeps_groups = [&](const Loop& loop) {
     return keeps_alignment(nest, loop.axis, loop.step, kShuffleGroupBytes);
   };

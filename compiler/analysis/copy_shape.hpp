@@ -20,15 +20,21 @@ constexpr int64_t kShortestStreamedRun = 4096;
 // The most that a tile of short sides may write, to be gathered 16 bytes at a time.
 constexpr int64_t kMostGatheredBytes = 256;
 
+// So many sides of a tile may have a named stride.
+constexpr int kMostNamedSteps = 4;
+// In bytes. It stands in for a named stride, so that nothing takes such a side's elements for neighbours.
+constexpr int64_t kFarStride = (int64_t{1} << 40) + kCacheLine;
+
 // A distance within a tile, in bytes.
 struct CopyStep {
   int64_t in = 0;
   int64_t out = 0;
-  int64_t item = 0;  // in the list of the input's bases
+  int64_t item = 0;   // in the list of the input's bases
+  int64_t named = 0;  // the steps along each side that has a named stride, as signed digits of 16 bits
 
   CopyStep plus(const CopyStep& step, int64_t times) const {
     return {wrapping_add(in, wrapping_multiply(step.in, times)), wrapping_add(out, wrapping_multiply(step.out, times)),
-            item + step.item * times};
+            item + step.item * times, wrapping_add(named, wrapping_multiply(step.named, times))};
   }
 };
 

@@ -96,7 +96,8 @@ CopyTile::CopyTile(std::span<const CopySide> sides, DType in_type, DType out_typ
     if (index != shape.unit && index != shape.row && index != shape.column) unrolled.push_back(longer[index]);
 
   const bool can_mix = interleaves(*this, target);
-  if (vectors && from == to && row.count < group && !(can_mix && column.count >= group)) {
+  const bool has_named_steps = std::ranges::any_of(longer, [](const CopySide& side) { return side.step.named != 0; });
+  if (vectors && from == to && row.count < group && !has_named_steps && !(can_mix && column.count >= group)) {
     if (shape.unit != kNone) longer.erase(longer.begin() + shape.unit);
     gathered = gather_groups(std::move(longer), shape.in_size);
   }

@@ -13,9 +13,9 @@ namespace {
 // A fold takes about ten instructions for each accumulator, which is then 1% of the FMAs between two folds.
 constexpr double kStepsBetweenFolds = 1024;
 
-double most_trips(const Nest& nest, const SumSchedule& schedule, int depth) {
+double trips_at_most(const Nest& nest, const SumSchedule& schedule, int depth) {
   return nest.is_counted(schedule.loops[depth].axis) ? HUGE_VAL
-                                                     : static_cast<double>(trip_count(nest, schedule, depth));
+                                                     : static_cast<double>(most_trips(nest, schedule, depth));
 }
 
 }  // namespace
@@ -28,7 +28,7 @@ Folding folding_of(const Nest& nest, const SumSchedule& schedule, const Register
   for (int depth = end; depth > first; --depth) {
     if (depth == end || chain <= kStepsBetweenFolds)
       folding = {depth, std::bit_floor(static_cast<unsigned>(std::max(1.0, kStepsBetweenFolds / chain)))};
-    chain *= most_trips(nest, schedule, depth - 1);
+    chain *= trips_at_most(nest, schedule, depth - 1);
   }
   return chain > kLongestChain ? folding : Folding{};
 }
@@ -36,7 +36,7 @@ Folding folding_of(const Nest& nest, const SumSchedule& schedule, const Register
 int residual_depth(const Nest& nest, const SumSchedule& schedule) {
   double blocks = 1;
   for (int depth = microkernel_depth(nest, schedule) - 1; depth >= 0; --depth)
-    if (nest.is_reduction(schedule.loops[depth].axis)) blocks *= most_trips(nest, schedule, depth);
+    if (nest.is_reduction(schedule.loops[depth].axis)) blocks *= trips_at_most(nest, schedule, depth);
   return blocks > kLongestChain ? partial_sum_loop(nest, schedule) : kNone;
 }
 

@@ -24,6 +24,13 @@ std::array<TileRun, 3> tile_runs(const Nest& nest, const Schedule& schedule, con
   return {{{extent / size, size}, {}, {extent % size > 0 ? 1 : 0, extent % size}}};
 }
 
+double growth_to_bounds(const Nest& nest) {
+  double growth = 1;
+  for (int axis = 0; axis < nest.rank(); ++axis)
+    if (nest.is_named(axis)) growth *= static_cast<double>(nest.most(axis)) / static_cast<double>(nest.extents[axis]);
+  return growth;
+}
+
 bool can_tile_addresses(const Nest& nest) {
   return nest.body == Body::copy && !nest[kOut].indirect() && nest.count_argument == kNone;
 }
@@ -34,18 +41,30 @@ int last_loop(const Schedule& schedule, int axis) {
   return kNone;
 }
 
-int64_t block_size(const Nest& nest, const Schedule& schedule, int axis, int depth) {
+int64_t largest_block(const Nest& nest, const Schedule& schedule, int axis, int depth) {
   for (int outer = depth - 1; outer >= 0; --outer) {
     const Loop& loop = schedule.loops[outer];
-    if (loop.axis == axis) return nest.is_counted(axis) ? loop.step : std::min(loop.step, nest.extents[axis]);
+    if (loop.axis == axis) return nest.is_counted(axis) ? loop.step : std::min(loop.step, nest.most(axis));
   }
-  return nest.extents[axis];
+  return nest.most(axis);
+}
+
+int64_t block_size(const Nest& nest, const Schedule& schedule, int axis, int depth) {
+  const int64_t largest = largest_block(nest, schedule, axis, depth);
+  return nest.is_named(axis) ? std::min(largest, nest.extents[axis]) : largest;
 }
 
 double block_elements(const Nest& nest, const Schedule& schedule, Role role, int depth) {
   double elements = 1;
   for (int axis = 0; axis < nest.rank(); ++axis)
     if (nest.moves(role, axis)) elements *= static_cast<double>(block_size(nest, schedule, axis, depth));
+  return elements;
+}
+
+double most_block_elements(const Nest& nest, const Schedule& schedule, Role role, int depth) {
+  double elements = 1;
+  for (int axis = 0; axis < nest.rank(); ++axis)
+    if (nest.moves(role, axis)) elements *= static_cast<double>(largest_block(nest, schedule, axis, depth));
   return elements;
 }
 
@@ -67,9 +86,15 @@ int64_t trip_count(const Nest& nest, const Schedule& schedule, int depth) {
   return ceil_div(block_size(nest, schedule, loop.axis, depth), loop.step);
 }
 
+int64_t most_trips(const Nest& nest, const Schedule& schedule, int depth) {
+  const Loop& loop = schedule.loops[depth];
+  return ceil_div(largest_block(nest, schedule, loop.axis, depth), loop.step);
+}
+
 int64_t tile_variants(const Nest& nest, const Schedule& schedule, const Target& target) {
   int64_t variants = 1;
   for (const TileSide& side : schedule.tile) {
+    if (nest.is_named(side.axis)) continue;
     const auto runs = tile_runs(nest, schedule, target, side.axis, nest.extents[side.axis]);
     variants *= std::ranges::count_if(runs, [](const TileRun& run) { return run.count > 0; });
     if (variants > kMostTileVariants) break;

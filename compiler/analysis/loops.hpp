@@ -40,11 +40,13 @@ std::array<TileRun, 3> tile_runs(const Nest& nest, const Schedule& schedule, con
 // The depth of an axis's innermost loop, or kNone.
 int last_loop(const Schedule& schedule, int axis);
 
-// The most elements of an axis that a block inside `depth` loops covers.
+// The most elements of an axis that a block inside `depth` loops covers: at the typical sizes, and at any.
 int64_t block_size(const Nest& nest, const Schedule& schedule, int axis, int depth);
+int64_t largest_block(const Nest& nest, const Schedule& schedule, int axis, int depth);
 
 // Of an operand's block inside `depth` loops, without padding. As doubles, they cannot overflow.
 double block_elements(const Nest& nest, const Schedule& schedule, Role role, int depth);
+double most_block_elements(const Nest& nest, const Schedule& schedule, Role role, int depth);
 inline double block_bytes(const Nest& nest, const Schedule& schedule, Role role, int depth) {
   return block_elements(nest, schedule, role, depth) * size_of(nest[role].type);
 }
@@ -52,11 +54,15 @@ inline double block_bytes(const Nest& nest, const Schedule& schedule, Role role,
 // Every size that a block can have along an axis, largest first.
 std::vector<int64_t> block_sizes(const Nest& nest, const Schedule& schedule, const Target& target, int axis, int depth);
 
-// The most steps that a loop takes.
+// The most steps that a loop takes: at the typical sizes, and at any.
 int64_t trip_count(const Nest& nest, const Schedule& schedule, int depth);
+int64_t most_trips(const Nest& nest, const Schedule& schedule, int depth);
 
-// How many copies of the tile's code the ends of its axes call for. It stops counting past the limit.
+// How many copies of the tile's code the ends of its fixed axes call for. It stops counting past the limit.
 int64_t tile_variants(const Nest& nest, const Schedule& schedule, const Target& target);
+
+// How many times as much work a nest has at the bounds of its names as at their typical values.
+double growth_to_bounds(const Nest& nest);
 
 // Whether the indirect axis may be a side of the tile.
 bool can_tile_addresses(const Nest& nest);

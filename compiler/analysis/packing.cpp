@@ -17,6 +17,8 @@ int64_t padded(int64_t count, int lanes) {
   return count < lanes ? static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(count))) : round_up(count, lanes);
 }
 
+PackingCopies::Count fixed(int64_t count) { return {{{count}, count}, count}; }
+
 }  // namespace
 
 PackedLayout packed_layout(const Nest& nest, const SumSchedule& schedule, const Packing& packing,
@@ -24,12 +26,13 @@ PackedLayout packed_layout(const Nest& nest, const SumSchedule& schedule, const 
   PackedLayout layout = {std::vector<int64_t>(nest.rank()), std::vector<int64_t>(nest.rank())};
   const int64_t element_bytes = size_of(nest.sum_type);
   const auto unplaced = [&](int axis) { return nest[packing.operand].strides[axis] != 0 && layout.strides[axis] == 0; };
-  const auto size = [&](int axis) { return block_size(nest, schedule, axis, packing.depth); };
+  const auto size = [&](int axis) { return largest_block(nest, schedule, axis, packing.depth); };
   const auto place = [&](int64_t& stride, int64_t count) {
-    if (count > 1 && offsets_in_way(layout.elements * element_bytes, target) <= kFewOffsets)
-      layout.elements += kCacheLine / element_bytes;
+    if (count > 1 && offsets_in_way(wrapping_multiply(layout.elements, element_bytes), target) <= kFewOffsets)
+      layout.elements = wrapping_add(layout.elements, kCacheLine / element_bytes);
     stride = layout.elements;
-    layout.elements *= count;
+    // The layout of a block that is too large is asked for before it is refused.
+    layout.elements = wrapping_multiply(layout.elements, count);
   };
 
   const int vector_axis = schedule.vector_axis;
@@ -79,18 +82,36 @@ PackingCopies::PackingCopies(const Nest& nest, const SumSchedule& schedule, cons
       pieces_(nest.rank()) {
   for (int axis = 0; axis < nest.rank(); ++axis) {
     if (input_->strides[axis] == 0) continue;
+    if (nest.is_named(axis) && last_loop(schedule, axis) >= packing.depth) {
+      add_named_pieces(nest, schedule, axis, packing.depth);
+      continue;
+    }
     for (const int64_t span : block_sizes(nest, schedule, target, axis, packing.depth)) {
       const auto runs = layout_.panel_strides[axis] != 0 ? tile_runs(nest, schedule, target, axis, span)
                                                          : std::array<TileRun, 3>{{{1, span}}};
       Piece piece = {span};
       for (const TileRun& run : runs) {
-        piece.run = run;
+        piece.panels = fixed(run.count);
+        piece.size = fixed(run.size);
         if (run.count > 0) pieces_[axis].push_back(piece);
-        piece.first_element += run.count * run.size;
-        piece.first_panel += run.count;
+        piece.first_element.factor += run.count * run.size;
+        piece.first_panel.factor += run.count;
       }
     }
   }
+}
+
+void PackingCopies::add_named_pieces(const Nest& nest, const SumSchedule& schedule, int axis, int depth) {
+  const int64_t most = largest_block(nest, schedule, axis, depth);
+  const int64_t typical = block_size(nest, schedule, axis, depth);
+  const int64_t tile = schedule.tile_count(axis);
+  const Size panels = {1, {name_of_panels(axis)}};
+  const Size rest = {1, {name_of_rest(axis)}};
+  if (!has_panels(axis)) return pieces_[axis].push_back({0, fixed(1), {{rest, most}, typical}});
+  if (most >= tile)
+    pieces_[axis].push_back({0, {{panels, most / tile}, std::max<int64_t>(typical / tile, 1)}, fixed(tile)});
+  if (const int64_t most_rest = std::min(most, tile - 1); nest.extent(axis).factor % tile != 0)
+    pieces_[axis].push_back({0, fixed(1), {{rest, most_rest}, most_rest}, panels * tile, panels});
 }
 
 double PackingCopies::count() const {
@@ -101,21 +122,28 @@ double PackingCopies::count() const {
 
 Nest PackingCopies::copy(size_t index) const {
   Nest nest = {.operands = {{.type = type_}, {.type = input_->type}}};
-  const auto add_axis = [&](int64_t extent, int64_t stride, int64_t input_stride) {
-    nest.extents.push_back(extent);
-    nest[kOut].strides.push_back(stride);
-    nest[kA].strides.push_back(input_stride);
+  const auto add_axis = [&](const Count& count, int64_t stride, int input_axis, int64_t steps) {
+    const int axis = nest.add_axis(count.typical);
+    nest[kOut].strides[axis] = stride;
+    nest[kA].strides[axis] = wrapping_multiply(input_->strides[input_axis], steps);
+    if (count.extent.size.is_named()) {
+      nest.named_extents.resize(nest.rank());
+      nest.named_extents[axis] = count.extent;
+    }
+    if (input_->is_named(input_axis)) {
+      nest[kA].named_strides.resize(nest.rank());
+      nest[kA].named_strides[axis] = input_->stride(input_axis) * steps;
+    }
   };
   auto later = static_cast<size_t>(count());
-  for (size_t axis = 0; axis < pieces_.size(); ++axis) {
+  for (int axis = 0; axis < std::ssize(pieces_); ++axis) {
     if (pieces_[axis].empty()) continue;
     later /= pieces_[axis].size();
     const Piece& piece = pieces_[axis][index / later % pieces_[axis].size()];
-    const int64_t stride = input_->strides[axis];
-    add_axis(piece.run.count, layout_.panel_strides[axis], wrapping_multiply(piece.run.size, stride));
-    add_axis(piece.run.size, layout_.strides[axis], stride);
-    nest[kOut].offset += piece.first_panel * layout_.panel_strides[axis];
-    nest[kA].offset = wrapping_add(nest[kA].offset, wrapping_multiply(piece.first_element, stride));
+    add_axis(piece.panels, layout_.panel_strides[axis], axis, piece.size.typical);
+    add_axis(piece.size, layout_.strides[axis], axis, 1);
+    nest[kOut].add_offset(piece.first_panel * layout_.panel_strides[axis]);
+    nest[kA].add_offset(piece.first_element * input_->stride(axis));
   }
   return canonicalize(std::move(nest));
 }

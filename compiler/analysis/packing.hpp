@@ -23,15 +23,27 @@ PackedLayout packed_layout(const Nest& nest, const SumSchedule& schedule, const 
 int64_t shared_bytes_before(const Nest& nest, const SumSchedule& schedule, Role operand, const Target& target);
 
 // The copies that pack an input's block. A copy nest has constant extents, so a block needs another one for each size
-// that it can have along an axis, and for each size of its panels.
+// that it can have along an axis, and for each size of its panels. Along a named axis, the copies have two names of
+// their own: for the number of whole panels, and for the elements that those leave.
 class PackingCopies {
  public:
-  // A run of equal panels of one axis, in a block that covers `span` elements of it.
+  static int name_of_panels(int axis) { return -1 - 2 * axis; }
+  static int name_of_rest(int axis) { return -2 - 2 * axis; }
+
+  struct Count {
+    NamedExtent extent;
+    int64_t typical = 1;
+
+    bool operator==(const Count&) const = default;
+  };
+  // A run of equal panels of one axis, in a block that covers `span` elements of it, or any number if that is 0.
   struct Piece {
     int64_t span = 1;
-    TileRun run;
-    int64_t first_element = 0;
-    int64_t first_panel = 0;
+    Count panels;
+    Count size;
+    Size first_element;
+    Size first_panel;
+
     bool operator==(const Piece&) const = default;
   };
 
@@ -39,6 +51,7 @@ class PackingCopies {
 
   // Empty for an axis along which the input has no stride.
   const std::vector<Piece>& pieces(int axis) const { return pieces_[axis]; }
+  bool has_panels(int axis) const { return layout_.panel_strides[axis] != 0; }
   // One for each choice of a piece on every axis. It cannot overflow.
   double count() const;
   // Canonical. The last axis's choice varies fastest with the index.
@@ -46,6 +59,8 @@ class PackingCopies {
   bool operator==(const PackingCopies&) const = default;
 
  private:
+  void add_named_pieces(const Nest& nest, const SumSchedule& schedule, int axis, int depth);
+
   const Operand* input_;
   DType type_;
   PackedLayout layout_;

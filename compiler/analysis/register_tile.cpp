@@ -102,7 +102,12 @@ int microkernel_depth(const Nest& nest, const SumSchedule& schedule) {
 int partial_sum_loop(const Nest& nest, const SumSchedule& schedule) {
   const int end = microkernel_depth(nest, schedule);
   for (int depth = 0; depth < end; ++depth)
-    if (nest.is_reduction(schedule.loops[depth].axis) && trip_count(nest, schedule, depth) > 1) return depth;
+    if (const Loop& loop = schedule.loops[depth];
+        nest.is_reduction(loop.axis) &&
+        (most_trips(nest, schedule, depth) > 1 ||
+         // The rungs of a ladder are steps too.
+         (nest.is_named(loop.axis) && loop.step > 1 && last_loop(schedule, loop.axis) == depth)))
+      return depth;
   return kNone;
 }
 

@@ -48,7 +48,8 @@ class PhaseExplainer {
     Json facts = {{"formula", formula_of(program_, index_)},
                   {"operands", operands_of(program_, index_)},
                   {"runs", runs()},
-                  {"axes", axes_of(nest_)}};
+                  {"axes", axes_of(nest_, program_.sizes)}};
+    if (const std::string when = condition_text(phase_, program_.sizes); !when.empty()) facts["condition"] = when;
     facts.update(timed(schedule_, estimate_));
     facts["blocking"] =
         visit(schedule_, [&](const auto& subject, const auto& own) { return blocking_of(subject, own, target_); });
@@ -158,12 +159,14 @@ class PhaseExplainer {
 
 }  // namespace
 
-double explained_cycles(const Program& program, const Plan& plan, const Target& target) {
+double explained_cycles(const Program& program, const Plan& plan, const Target& target,
+                        std::span<const int64_t> values) {
   const auto measure_nothing = [](size_t, const PhaseSchedule&, Json&) {};
   double cycles = 0;
   for (size_t index = 0; index < plan.size(); ++index) {
     const PhaseExplainer phase(program, index, plan[index], target, measure_nothing);
-    cycles += static_cast<double>(phase.runs()) * phase.cycles();
+    if (runs_at(program, index, values))
+      cycles += static_cast<double>(phase.runs()) * phase.cycles() * work_over_typical(program.phases[index], values);
   }
   return cycles;
 }

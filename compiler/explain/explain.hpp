@@ -18,8 +18,9 @@ using Measure = FunctionRef<void(size_t phase, const PhaseSchedule& schedule, Js
 // An array with the facts of each phase, as docs/explain.md lists them. The program must have labels.
 Json explain_phases(const Program& program, const Plan& plan, const Target& target, int threads, Measure measure);
 
-// The sum over all runs of those phases' cycles.
-double explained_cycles(const Program& program, const Plan& plan, const Target& target);
+// The sum over all runs of those phases' cycles, at these values of all sizes.
+double explained_cycles(const Program& program, const Plan& plan, const Target& target,
+                        std::span<const int64_t> values);
 
 // For people. `explanation` has those phases, and the facts of the whole kernel.
 std::string explanation_text(const Json& explanation);

@@ -8,7 +8,7 @@
 namespace tilery::core {
 
 // Each axis with the user's labels, its extent, and whether it is summed.
-Json axes_of(const Nest& nest);
+Json axes_of(const Nest& nest, const SizeTable& sizes);
 // Where each tensor comes from, or goes: an argument, or another phase.
 Json operands_of(const Program& program, size_t phase);
 // Such as `out[m,n] = sum input0[m,k] * input1[k,n]`.

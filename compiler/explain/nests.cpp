@@ -39,13 +39,15 @@ std::string subscripted(const Program& program, size_t phase, Role role) {
 
 }  // namespace
 
-Json axes_of(const Nest& nest) {
+Json axes_of(const Nest& nest, const SizeTable& sizes) {
   Json axes = Json::array();
-  for (int axis = 0; axis < nest.rank(); ++axis)
+  for (int axis = 0; axis < nest.rank(); ++axis) {
     axes.push_back({{"axis", text('i', axis)},
                     {"labels", nest.labels[axis]},
                     {"extent", nest.extents[axis]},
                     {"summed", nest.is_reduction(axis)}});
+    if (nest.is_named(axis)) axes.back()["size"] = sizes.text(nest.extent(axis));
+  }
   return axes;
 }
 
@@ -78,8 +80,8 @@ std::string axes_text(const Program& program) {
       const Nest& nest = nests[index];
       std::vector<std::string> axes;
       for (int axis = 0; axis < nest.rank(); ++axis)
-        axes.push_back(text('i', axis, " = ", joined(nest.labels[axis], " x "), " (", nest.extents[axis],
-                            nest.is_reduction(axis) ? ", summed)" : ")"));
+        axes.push_back(text('i', axis, " = ", joined(nest.labels[axis], " x "), " (",
+                            program.sizes.text(nest.extent(axis)), nest.is_reduction(axis) ? ", summed)" : ")"));
       result += text("; the axes", nests.size() > 1 ? text(" of nest ", index) : "",
                      program.phases.size() > 1 ? text(" of phase ", phase) : "", " are ",
                      axes.empty() ? "none" : joined(axes, ", "));

@@ -38,8 +38,8 @@ std::string axes(const Json& all) {
   std::vector<std::string> parts;
   for (const Json& axis : all)
     parts.push_back(text(plain(axis["axis"]), " = ", joined(axis["labels"].get<std::vector<std::string>>(), " x "),
-                         " (", plain(axis["extent"]), axis["labels"].size() > 1 ? ", merged" : "",
-                         axis["summed"] ? ", summed)" : ")"));
+                         " (", axis.contains("size") ? plain(axis["size"]) + ", typically " : "", plain(axis["extent"]),
+                         axis["labels"].size() > 1 ? ", merged" : "", axis["summed"] ? ", summed)" : ")"));
   return line("axes", parts.empty() ? "none" : joined(parts, ", "));
 }
 
@@ -116,12 +116,12 @@ std::string explanation_text(const Json& explanation) {
   std::string result = text(
       plain(explanation["spec"]), "\nFor ", plain(explanation["cpu_row"]), " (", plain(explanation["target"]),
       "), with the ", plain(explanation["origin"]), " schedule: ", count(explanation["cycles"]),
-      " cycles predicted on one thread",
+      " cycles predicted on one thread", explanation.contains("sizes") ? " at " + plain(explanation["sizes"]) : "",
       threads > 1 ? text(", and an efficiency of ", percent(explanation["efficiency"]), " on ", threads) : "", '\n');
   for (int index = 0; const Json& phase : explanation["phases"]) {
-    result +=
-        text("\nphase", index++, phase["runs"] != 1 ? text(", run for each of ", plain(phase["runs"]), " items") : "",
-             ": ", plain(phase["formula"]), '\n');
+    result += text("\nphase", index++, phase.contains("condition") ? ", " + plain(phase["condition"]) : "",
+                   phase["runs"] != 1 ? text(", run for each of ", plain(phase["runs"]), " items") : "", ": ",
+                   plain(phase["formula"]), '\n');
     result += axes(phase["axes"]) + line("schedule", plain(phase["schedule"])) +
               blocking(phase["blocking"], phase["operands"]) + causes(phase);
     if (threads > 1) result += division(phase["threads"], threads);

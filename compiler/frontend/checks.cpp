@@ -29,18 +29,68 @@ void check_span(const Tensor& tensor, std::string_view name) {
   }
 }
 
+// Strides that follow the named extents anyway are left out. Any other named stride stays even where it means nothing,
+// since it has its place among the values of a call.
+void normalize_named_strides(Tensor& tensor) {
+  for (const Order order : {Order::c, Order::f}) {
+    const std::vector<Size> dense = strides_of({.shape = tensor.shape, .order = order});
+    const std::vector<Size> own = strides_of(tensor);
+    bool is_same = true;
+    for (size_t axis = 0; axis < own.size(); ++axis)
+      is_same &=
+          own[axis] == dense[axis] || (tensor.shape[axis] == 1 && (tensor.strides.empty() || !own[axis].is_named()));
+    if (!is_same) continue;
+    tensor.strides.clear();
+    tensor.order = order;
+    return;
+  }
+}
+
 // A stride that means nothing becomes the row-major one, so that equal layouts compare equal.
 void normalize_strides(Tensor& tensor, std::string_view name) {
   if (!tensor.strides.empty() && tensor.strides.size() != tensor.shape.size()) {
     refuse(name, " has rank ", tensor.shape.size(), " but ", tensor.strides.size(), " strides");
   }
+  if (has_names(tensor.shape)) return normalize_named_strides(tensor);
+  if (std::exchange(tensor.order, Order::c) == Order::f && tensor.strides.empty())
+    tensor.strides = dense_strides(tensor.shape, Order::f);
   const bool has_elements = element_count(tensor.shape) > 0;
   Ints strides = dense_strides(tensor.shape);
   for (size_t axis = 0; axis < tensor.strides.size(); ++axis) {
-    if (has_elements && tensor.shape[axis] > 1) strides[axis] = tensor.strides[axis];
+    if ((has_elements && tensor.shape[axis] > 1) || is_name(tensor.strides[axis])) strides[axis] = tensor.strides[axis];
   }
   tensor.strides = std::move(strides);
-  if (has_elements) check_span(tensor, name);
+  if (has_elements && !has_names(tensor.strides)) check_span(tensor, name);
+}
+
+// The names of a shape, and the products of the numbers before, between and after them.
+struct Stretches {
+  explicit Stretches(const Ints& shape) {
+    for (const int64_t extent : shape) {
+      if (is_name(extent)) names.push_back(extent);
+      if (is_name(extent)) counts.push_back(1);
+      if (extent == -1) open = names.size();
+      if (extent >= 0) counts.back() *= extent;
+    }
+  }
+
+  Ints names;
+  Ints counts = {1};
+  std::optional<size_t> open;  // the one with a -1
+};
+
+void normalize_named_reshape(Ints& shape, const Ints& old_shape, std::string_view name, const SizeTable& sizes) {
+  const Stretches before(old_shape);
+  Stretches after(shape);
+  if (after.open && after.names == before.names && after.counts[*after.open] > 0) {
+    int64_t& count = after.counts[*after.open];
+    const int64_t missing = before.counts[*after.open] / count;
+    count *= missing;
+    if (after.counts == before.counts) std::ranges::replace(shape, -1, missing);
+  }
+  if (after.names == before.names && after.counts == before.counts && std::ranges::count(shape, -1) == 0) return;
+  refuse(name, ' ', listed(shape, sizes), " does not fit ", listed(old_shape, sizes),
+         ": it must carry each named axis along by its name, and neither split nor merge it");
 }
 
 // ASCII, and the letters and symbols of UTF-8. Not its blocks of spaces and punctuation, which pass for ASCII or
@@ -54,7 +104,7 @@ bool is_legible(std::string_view character) {
 
 }  // namespace
 
-std::string listed(const Ints& values) { return text('[', joined(values), ']'); }
+std::string listed(const Ints& values, const SizeTable& sizes) { return text('[', sizes.joined(values), ']'); }
 
 std::string_view first_character(std::string_view typed) {
   size_t size = 1;
@@ -85,18 +135,19 @@ Ints sequence(size_t count, int64_t first) {
   return values;
 }
 
-void check_shape(const Ints& shape, std::string_view name) {
+void check_shape(const Ints& shape, std::string_view name, const SizeTable& sizes) {
   check_rank(shape.size(), name);
   int64_t count = 1;
   for (const int64_t extent : shape) {
-    if (extent < 0) refuse(name, " has the negative extent ", extent);
+    if (extent < 0 && !is_name(extent)) refuse(name, " has the negative extent ", extent);
     if (__builtin_mul_overflow(count, std::max<int64_t>(extent, 1), &count) || count > kMaxTensorSize) {
-      refuse(name, " has shape ", listed(shape), ", past the limit of 2^62 elements");
+      refuse(name, " has shape ", listed(shape, sizes), ", past the limit of 2^62 elements");
     }
   }
 }
 
 void check_no_overlap(const Tensor& tensor, std::string_view name) {
+  if (has_names(tensor)) return;
   int64_t reach = 0;
   for (const auto& [stride, extent] : axes_by_stride(tensor)) {
     if (stride <= reach) {
@@ -121,12 +172,13 @@ void normalize_permutation(Ints& permutation, size_t rank, std::string_view name
   }
 }
 
-void normalize_reshape(Ints& shape, const Ints& old_shape, std::string_view name) {
+void normalize_reshape(Ints& shape, const Ints& old_shape, std::string_view name, const SizeTable& sizes) {
   check_rank(shape.size(), name);
-  if (std::ranges::count(shape, -1) > 1) refuse(name, ' ', listed(shape), " has more than one -1");
+  if (std::ranges::count(shape, -1) > 1) refuse(name, ' ', listed(shape, sizes), " has more than one -1");
   Ints known = shape;
   std::ranges::replace(known, -1, 1);
-  check_shape(known, name);
+  check_shape(known, name, sizes);
+  if (has_names(shape) || has_names(old_shape)) return normalize_named_reshape(shape, old_shape, name, sizes);
   const int64_t count = element_count(old_shape);
   const int64_t known_count = element_count(known);
   if (known != shape ? known_count == 0 || count % known_count != 0 : known_count != count) {
@@ -135,8 +187,8 @@ void normalize_reshape(Ints& shape, const Ints& old_shape, std::string_view name
   if (known != shape) std::ranges::replace(shape, -1, count / known_count);
 }
 
-void normalize_tensor(Tensor& tensor, std::string_view name) {
-  check_shape(tensor.shape, name);
+void normalize_tensor(Tensor& tensor, std::string_view name, const SizeTable& sizes) {
+  check_shape(tensor.shape, name, sizes);
   normalize_strides(tensor, name);
   if (tensor.views.empty()) return;
   if (std::cmp_greater(tensor.views.size(), kMaxViews)) {
@@ -148,7 +200,7 @@ void normalize_tensor(Tensor& tensor, std::string_view name) {
     if (view.kind == View::Kind::permute) {
       normalize_permutation(view.values, shape.size(), view_name);
     } else {
-      normalize_reshape(view.values, shape, view_name);
+      normalize_reshape(view.values, shape, view_name, sizes);
     }
     shape = viewed_shape(shape, view);
   }

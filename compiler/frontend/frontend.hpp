@@ -34,7 +34,19 @@ struct SpecLine {
 // The lines of a workload file that hold a spec.
 std::vector<SpecLine> split_specs(std::string_view file);
 
+// The parts of a line's comment `sizes: m=1 n=2 | m=8 n=2`. Any other comment has none.
+std::vector<std::string_view> assignments_in(std::string_view comment);
+
 // All below takes a normalized problem.
+
+// The problem without names that it is in a call with these values. It refuses those that a call must not have.
+Problem with_values(Problem problem, std::span<const int64_t> given);
+
+// From "m=1 n=2", in the order of the names. It refuses what `with_values` would, and a name that is missing or
+// unknown.
+Ints parse_values(const Problem& problem, std::string_view assignments);
+// Those that stand in where a user gives none.
+Ints typical_values(const Problem& problem);
 
 // The canonical line.
 std::string to_string(const Problem& problem);
@@ -44,7 +56,7 @@ std::vector<Tensor> outputs(const Problem& problem);
 
 // `repeat` consecutive entries of a kernel's `args`.
 struct Argument {
-  enum class Role : uint8_t { input, count, bias, alpha, beta, output, mul, add };
+  enum class Role : uint8_t { input, count, bias, alpha, beta, output, mul, add, sizes };
   enum class Form : uint8_t {
     single,        // the address of `tensor`
     address_list,  // the address of an array with the address of a `tensor` for each item of the batch
@@ -52,7 +64,7 @@ struct Argument {
   };
   Role role = Role::input;
   Form form = Form::single;
-  std::string_view name;  // static: A, B, dC, input, batch, bias, mul, add, alpha, beta, out, dA or dB
+  std::string_view name;  // static: A, B, dC, input, batch, bias, mul, add, alpha, beta, out, dA, dB or sizes
   Tensor tensor;          // a number is a tensor of rank 0, and a packed B is u8[bytes]
   int64_t repeat = 1;     // above 1 only for a concat's inputs
 };
@@ -78,6 +90,7 @@ struct Work {
   double flops = 0;  // two for each term of a product, an einsum's in the order chosen; 0 for ops that move data
   double bytes = 0;  // each element of each argument once
 };
+// For a problem without names.
 Work work(const Problem& problem, int64_t batch_at_call = kTypicalBatch);
 
 // Not yet canonical. A problem that writes nothing has no phases.

@@ -30,7 +30,8 @@ void normalize_inputs(Problem& problem, const OpRules& rules) {
   for (Input& input : problem.inputs) {
     const std::string_view name = input_name(problem, position);
     normalize_tensor(input.tensor,
-                     rules.fewest_inputs == rules.most_inputs ? std::string(name) : text(name, ' ', position));
+                     rules.fewest_inputs == rules.most_inputs ? std::string(name) : text(name, ' ', position),
+                     problem.sizes);
     position += input.repeat;
     if (problem.op != Operation::concat) {
       for (; input.repeat > 1; --input.repeat) inputs.push_back({input.tensor});
@@ -44,27 +45,30 @@ void normalize_inputs(Problem& problem, const OpRules& rules) {
 }
 
 void normalize_output(Problem& problem, const Ints& shape) {
-  check_shape(shape, "the result");
+  const SizeTable& sizes = problem.sizes;
+  check_shape(shape, "the result", sizes);
   if (!problem.out)
     problem.out = dense_tensor(problem.out_type.value_or(problem.input(0).type), shape, problem.out_order);
   problem.out_type.reset();
   problem.out_order = Order::c;
-  normalize_tensor(*problem.out, "out");
+  normalize_tensor(*problem.out, "out", sizes);
   if (const Ints given = viewed_shape(*problem.out); given != shape) {
-    refuse("out has shape ", listed(given), ", but the result has shape ", listed(shape));
+    refuse("out has shape ", listed(given, sizes), ", but the result has shape ", listed(shape, sizes));
   }
   check_no_overlap(*problem.out, "out");
 }
 
-void normalize_broadcast(Tensor& tensor, std::string_view name, const Ints& result) {
-  normalize_tensor(tensor, name);
+void normalize_broadcast(Tensor& tensor, std::string_view name, const Ints& result, const SizeTable& sizes) {
+  normalize_tensor(tensor, name, sizes);
   const Ints shape = viewed_shape(tensor);
   bool fits = shape.size() <= result.size();
   for (size_t back = 1; fits && back <= shape.size(); ++back) {
     const int64_t extent = shape[shape.size() - back];
     fits = extent == 1 || extent == result[result.size() - back];
   }
-  if (!fits) refuse(name, " has shape ", listed(shape), ", which does not broadcast to the result's ", listed(result));
+  if (!fits)
+    refuse(name, " has shape ", listed(shape, sizes), ", which does not broadcast to the result's ",
+           listed(result, sizes));
 }
 
 void normalize_scalar(const Problem& problem, Scalar& scalar, std::string_view name) {
@@ -162,11 +166,12 @@ Problem normalize(Problem problem) {
   }
   if (problem.op != Operation::einsum && !problem.equation.empty()) refuse(rules.name, " takes no equation");
   check_input_count(problem, rules);
+  normalize_names(problem);
   normalize_inputs(problem, rules);
   const Ints shape = rules.check(problem);
   if (rules.options.has(Option::out)) normalize_output(problem, shape);
   for (const EpilogueTensor& each : kEpilogueTensors)
-    if (auto& tensor = problem.*each.field) normalize_broadcast(*tensor, name_of(each.option), shape);
+    if (auto& tensor = problem.*each.field) normalize_broadcast(*tensor, name_of(each.option), shape, problem.sizes);
   if (rules.flops != nullptr) {
     check_product_types(problem);
     normalize_scalar(problem, problem.alpha, "alpha");

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "ir/target.hpp"
 #include "ir/vector/vector_ir.hpp"
@@ -13,7 +14,11 @@ namespace tilery::core {
 struct Address {
   Reg base = kNoReg;
   int64_t offset = 0;
-  Address operator+(int64_t bytes) const { return {base, wrapping_add(offset, bytes)}; }
+  Reg index = kNoReg;  // shifted left, it adds to the base
+  uint8_t shift = 0;
+
+  Address operator+(int64_t bytes) const { return {base, wrapping_add(offset, bytes), index, shift}; }
+  bool operator==(const Address&) const = default;
 };
 
 // How an op reads its vector registers.
@@ -39,6 +44,11 @@ class Builder {
     emit(op);
     return op.dst;
   }
+
+  // As `define`, for an integer op whose result no one changes. Within straight code, an equal op is emitted only once.
+  Reg reused(const Op& op);
+  // Ends the lives of such results.
+  void forget() { reusable_.clear(); }
 
   // while (counter > 0) { body(); counter -= step; }
   template <class Body>
@@ -69,7 +79,8 @@ class Builder {
 
   Reg integer(int64_t value, Reg dst = kNoReg) { return define({.code = Opcode::integer, .dst = dst, .imm = value}); }
   Reg load_integer(Address at, DType type = DType::i64) {
-    return define({.code = Opcode::load_integer, .type = type, .a = at.base, .imm = at.offset});
+    return define(
+        {.code = Opcode::load_integer, .type = type, .a = at.base, .c = at.index, .shift = at.shift, .imm = at.offset});
   }
   // offset, scale, mask or least, with a constant or with a register.
   Reg with_constant(Opcode code, Reg a, int64_t value, Reg dst = kNoReg) {
@@ -78,11 +89,21 @@ class Builder {
   Reg with_register(Opcode code, Reg a, Reg b, Reg dst = kNoReg) {
     return define({.code = code, .dst = dst, .a = a, .b = b});
   }
+  Reg greatest(Reg a, int64_t value) {
+    return with_constant(Opcode::scale, with_constant(Opcode::least, with_constant(Opcode::scale, a, -1), -value), -1);
+  }
   // A new register that holds the address.
-  Reg pointer(Address at) { return with_constant(Opcode::offset, at.base, at.offset); }
+  Reg pointer(Address at) { return with_constant(Opcode::offset, without_index(at).base, at.offset); }
+  Address without_index(Address at) {
+    if (at.index == kNoReg) return at;
+    return {reused({.code = Opcode::offset, .a = at.base, .b = at.index, .shift = at.shift}), at.offset};
+  }
+  // The address `count` times a register's value further on. Neighbouring counts share their registers.
+  Address stepped(Address at, Reg stride, int64_t count);
   // The address `bytes` further on, with a new register. `at` may lack one.
   Address displaced(Address at, Reg bytes) {
-    return {at.base == kNoReg ? pointer({bytes}) : with_register(Opcode::offset, at.base, bytes), at.offset};
+    return {at.base == kNoReg ? pointer({bytes}) : with_register(Opcode::offset, at.base, bytes), at.offset, at.index,
+            at.shift};
   }
   // The bytes from an address up to a multiple of a power of 2.
   Reg distance_to_multiple(Address at, int64_t alignment) {
@@ -91,13 +112,19 @@ class Builder {
   void advance(Reg reg, int64_t amount) {
     if (amount != 0) with_constant(Opcode::offset, reg, amount, reg);
   }
+  // By `count` times a register's value.
+  void advance(Reg reg, Reg stride, int64_t count);
 
-  Reg load(Lanes lanes, Address from) { return define(memory(Opcode::load, lanes, from)); }
+  Reg load(Lanes lanes, Address from, bool masked = false) {
+    return define(memory(Opcode::load, lanes, from, kNoReg, 0, masked));
+  }
   Reg splat(Lanes lanes, Address from) { return define(memory(Opcode::splat, lanes, from)); }
   Reg load_part(Lanes lanes, int lane, Address from, Reg into) {
     return define(memory(Opcode::load_part, lanes, from, into, lane));
   }
-  void store(Lanes lanes, Address to, Reg value) { emit(memory(Opcode::store, lanes, to, value)); }
+  void store(Lanes lanes, Address to, Reg value, bool masked = false) {
+    emit(memory(Opcode::store, lanes, to, value, 0, masked));
+  }
   void store_part(Lanes lanes, int lane, Address to, Reg value) {
     emit(memory(Opcode::store_part, lanes, to, value, lane));
   }
@@ -131,14 +158,27 @@ class Builder {
 
  private:
   static Op vector(Opcode code, Lanes lanes, Reg dst, Reg a, Reg b, int lane = 0, int64_t imm = 0) {
-    return {code, lanes.type, static_cast<uint8_t>(lanes.count), static_cast<uint8_t>(lane), dst, a, b, kNoReg, imm};
+    return {code,  lanes.type, static_cast<uint8_t>(lanes.count), static_cast<uint8_t>(lane), dst, a, b, kNoReg, 0,
+            false, imm};
   }
-  static Op memory(Opcode code, Lanes lanes, Address at, Reg value = kNoReg, int lane = 0) {
-    return vector(code, lanes, kNoReg, at.base, value, lane, at.offset);
+  static Op memory(Opcode code, Lanes lanes, Address at, Reg value = kNoReg, int lane = 0, bool masked = false) {
+    return {code,
+            lanes.type,
+            static_cast<uint8_t>(lanes.count),
+            static_cast<uint8_t>(lane),
+            kNoReg,
+            at.base,
+            value,
+            at.index,
+            at.shift,
+            masked,
+            at.offset};
   }
 
   VectorProgram& program_;
   const Target& target_;
+  std::vector<Op> reusable_;
+  size_t ops_seen_ = 0;  // `reusable_` is right after so many
 };
 
 }  // namespace tilery::core

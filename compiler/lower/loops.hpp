@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/lower/builder.hpp"
+#include "compiler/lower/sizes.hpp"
 #include "ir/nest/nest.hpp"
 #include "ir/schedule/schedule.hpp"
 #include "support/function_ref.hpp"
@@ -23,23 +24,45 @@ struct Frame {
   Reg shared_step = kNoReg;
   int64_t shared_panels = 0;  // where shared packings start in the shared workspace
 
+  SizeRegisters* sizes = nullptr;
+  bool has_shares = false;  // the range counts shares of the work, not tasks
+
   Frame serial() const {
-    return {args, shared_workspace, private_workspace, kNoReg, kNoReg, shared_loop, shared_step, shared_panels};
+    Frame frame = *this;
+    frame.first_task = frame.end_task = kNoReg;
+    return frame;
   }
 };
 
 // Emits `body` for the next `count` tasks of a phase, where the frame's range holds any, and moves the range past them.
 void with_tasks(Builder& builder, Frame& frame, int64_t count, FunctionRef<void()> body);
 
+// Emits `body` for the thread whose range has the first task, or for the only one.
+void on_one_thread(Builder& builder, const Frame& frame, FunctionRef<void(const Frame&)> body);
+
+// Emits `body` where no named extent of the nest is 0. With shares, a nest without parallel loops is left to one
+// thread.
+void where_nest_runs(Builder& builder, const Frame& frame, const Nest& nest, const Schedule& schedule,
+                     FunctionRef<void(const Frame&)> body);
+
 // Where an operand's elements lie, in bytes.
 struct Layout {
   DType type = DType::f32;
   std::vector<int64_t> strides;
   std::vector<int64_t> panel_strides;  // empty, or from tile to tile along each axis; 0 where it has no panels
+  std::vector<Reg> named_strides;      // empty, or for each axis kNoReg or the stride; `strides` then has a typical one
+
+  Reg named_stride(int axis) const { return named_strides.empty() || axis == kNone ? kNoReg : named_strides[axis]; }
+  // The address so many elements further along an axis, within a panel.
+  Address moved(Builder& builder, Address at, int axis, int64_t elements) const {
+    const Reg stride = named_stride(axis);
+    return stride == kNoReg ? at + wrapping_multiply(elements, strides[axis]) : builder.stepped(at, stride, elements);
+  }
 };
 
-// The distance to the tile that lies `elements` further along an axis.
-int64_t bytes_along(const Layout& layout, const Schedule& schedule, int axis, int64_t elements);
+// The address of the tile that lies `elements` further along an axis.
+Address tile_along(Builder& builder, Address at, const Layout& layout, const Schedule& schedule, int axis,
+                   int64_t elements);
 
 struct Cursor {
   // The block's first element. Outside the last loop of the indirect axis, an indirect operand has no base yet:
@@ -51,12 +74,20 @@ struct Cursor {
   Address entry;                   // where an indirect operand's base came from
 };
 
-// How much of an axis a block covers: `size`, unless a register holds it. Then it is `size` or `last`, or, on a
-// counted axis, anything.
+// Of the last vector of a tile, where it is not known how many lanes are left for it.
+struct RaggedEnd {
+  Reg shortfall = kNoReg;    // 0 or negative
+  int first_early_lane = 0;  // the lanes from this one on lie `shortfall` elements further, unless they are masked
+  bool is_masked = false;
+};
+
+// How much of an axis a block covers: `size`, unless a register holds it. Then it is `size` or `last`, or, on an axis
+// that varies, anything up to `size`.
 struct Span {
   int64_t size = 1;
   int64_t last = 1;
   Reg reg = kNoReg;
+  RaggedEnd end;
 };
 
 // The cursors of partial sums in the workspace, and of their residuals, follow those of the operands.
@@ -74,6 +105,8 @@ struct Block {
   Reg k_blocks_after = kNoReg;
   // Of the innermost loop, or kNoReg if that is unrolled. Where it steps by 1: the steps left, with this one.
   Reg counter = kNoReg;
+  bool has_shares = false;  // the range counts positions among the elements of the divided axes, not tasks
+  bool is_brief = false;    // it lies in a rung that unrolls no loop over K
 };
 
 class LoopWalker {
@@ -85,7 +118,7 @@ class LoopWalker {
   // The whole nest, with its addresses found as the operands' places say.
   Block whole(const Frame& frame);
   // The whole of a serial copy between two given addresses, to which the operands' offsets are added.
-  Block whole(Address out, Address in);
+  Block whole(Address out, Address in, SizeRegisters* sizes);
 
   // Emits loop `depth`, calling `body` once for each distinct size that the tile takes there. After an axis's last
   // loop its span is constant. A block with no task range runs parallel loops as serial ones.
@@ -100,6 +133,7 @@ class LoopWalker {
   class Walk;
 
   Block unplaced() const;
+  void add_names(Block& block, SizeRegisters* sizes);
 
   Builder& builder_;
   const Nest& nest_;

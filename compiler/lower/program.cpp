@@ -2,7 +2,9 @@
 #include "compiler/lower/program.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "compiler/analysis/copy_group.hpp"
@@ -18,6 +20,12 @@ namespace {
 
 bool divides(const PhaseTasks& tasks) { return tasks.tasks > 1 || tasks.count_argument != kNone; }
 
+bool is_parallel(const PhaseSchedule& schedule) {
+  if (const auto* group = std::get_if<GroupSchedule>(&schedule)) return group->parallel;
+  const auto* sum = std::get_if<SumSchedule>(&schedule);
+  return std::ranges::any_of(sum != nullptr ? sum->loops : std::get<CopySchedule>(schedule).loops, &Loop::parallel);
+}
+
 class ProgramLowering {
  public:
   ProgramLowering(const Program& program, const Plan& plan, const Target& target)
@@ -27,14 +35,17 @@ class ProgramLowering {
     constexpr size_t kTypicalOps = 1024;
     lowered_.ops.reserve(kTypicalOps);
     lowered_.shared_bytes = program_.temporary_bytes;
-    for (size_t index = 0; index < plan_.size(); ++index) {
+    lowered_.sizes = program_.sizes;
+    if (!program_.sizes.empty()) lowered_.sizes_argument = program_.argument_count - 1;
+    for (size_t index = 0; index < plan_.size(); index = end_of_versions(program_, index)) {
       if (const SumSchedule* sum = with_shared_packings(index)) {
         const Nest& nest = program_.phases[index].nests.front();
         lowered_.phases.push_back(shared_packing_tasks(nest, *sum, builder_.target()));
         lowered_.shared_bytes = std::max(
             lowered_.shared_bytes, program_.temporary_bytes + shared_bytes_before(nest, *sum, kOut, builder_.target()));
       }
-      lowered_.phases.push_back(tasks(index, cycles[index]));
+      lowered_.phases.push_back(program_.phases[index].depends_on_sizes() ? shares(index, cycles)
+                                                                          : tasks(index, cycles[index]));
     }
     const auto& loop = program_.shared_loop;
     if (loop && loop->parallel) {
@@ -52,10 +63,10 @@ class ProgramLowering {
       frame.first_task = parameter(Parameter::first_task);
       frame.end_task = parameter(Parameter::end_task);
       size_t number = 0;
-      for (size_t index = 0; index < plan_.size(); ++index) {
+      for (size_t index = 0; index < plan_.size(); index = end_of_versions(program_, index)) {
         if (with_shared_packings(index) != nullptr)
           lower_for_tasks(number++, frame, wanted, [&](const Frame& own) { pack_shared(index, own); });
-        lower_for_tasks(number++, frame, wanted, [&](const Frame& own) { lower_phase(index, own); });
+        lower_for_tasks(number++, frame, wanted, [&](const Frame& own) { lower_versions(index, own); });
       }
     } else {
       lower_phases(0, plan_.size(), frame);
@@ -69,10 +80,12 @@ class ProgramLowering {
   }
 
   Frame parameters() {
-    return {.args = parameter(Parameter::args),
+    const Reg args = parameter(Parameter::args);
+    return {.args = args,
             .shared_workspace = parameter(Parameter::shared_workspace),
             .private_workspace = parameter(Parameter::private_workspace),
-            .shared_panels = program_.temporary_bytes};
+            .shared_panels = program_.temporary_bytes,
+            .sizes = &sizes_.emplace(builder_, program_.sizes, Address{args, lowered_.sizes_argument * kAddressBytes})};
   }
 
   // The runtime sees those packings as one more phase, before the sum's.
@@ -93,13 +106,52 @@ class ProgramLowering {
     return {task_count(phase, std::get<GroupSchedule>(plan_[index])), cycles};
   }
 
+  // For the versions from `first` on.
+  PhaseTasks shares(size_t first, const std::vector<double>& cycles) const {
+    PhaseTasks all;
+    for (size_t index = first, end = end_of_versions(program_, first); index < end; ++index) {
+      const Phase& phase = program_.phases[index];
+      PhaseTasks::Version& version = all.versions.emplace_back(PhaseTasks::Version{phase.guards});
+      if (!is_parallel(plan_[index])) continue;
+      double typical_points = 0;
+      for (const Nest& nest : phase.nests) {
+        Size& points = version.points.emplace_back(Size{1});
+        double typical = 1;
+        for (int axis = 0; axis < nest.rank(); ++axis) {
+          typical *= static_cast<double>(nest.extents[axis]);
+          if (!nest.is_counted(axis)) points = points * nest.extent(axis);
+        }
+        typical_points += typical;
+        all.count_argument = std::max(all.count_argument, nest.count_argument);
+      }
+      version.cycles_per_point = cycles[index] / typical_points;
+      all.tasks = kShares;
+      all.cycles = HUGE_VAL;
+    }
+    return all;
+  }
+
+  void lower_versions(size_t index, Frame frame) {
+    const Phase& phase = program_.phases[index];
+    frame.has_shares = phase.depends_on_sizes();
+    const auto own = [&] {
+      const bool is_left_to_one = frame.has_shares && !is_parallel(plan_[index]);
+      if (!is_left_to_one) return lower_phase(index, frame);
+      on_one_thread(builder_, frame, [&](const Frame& serial) { lower_phase(index, serial); });
+    };
+    const auto later = [&] {
+      if (index + 1 < end_of_versions(program_, index)) lower_versions(index + 1, frame);
+    };
+    sizes_->in_branch([&] { sizes_->when(phase.guards, own, later); });
+  }
+
   void lower_phase(size_t index, const Frame& frame) {
     const Phase& phase = program_.phases[index];
     bool streams = std::visit([](const auto& schedule) { return schedule.streaming; }, plan_[index]);
     if (const auto* sum = std::get_if<SumSchedule>(&plan_[index])) {
       lower_sum(builder_, phase.nests[0], *sum, frame);
     } else if (const auto* copy = std::get_if<CopySchedule>(&plan_[index])) {
-      lower_copy_nest(builder_, phase.nests[0], *copy, [&](LoopWalker& walker) { return walker.whole(frame); });
+      lower_copy_phase(builder_, phase.nests[0], *copy, frame);
     } else {
       const auto& group = std::get<GroupSchedule>(plan_[index]);
       lower_copy_group(builder_, phase, group, frame);
@@ -109,23 +161,19 @@ class ProgramLowering {
   }
 
   void lower_phases(size_t first, size_t end, const Frame& frame) {
-    for (size_t index = first; index < end; ++index) {
+    for (size_t index = first; index < end; index = end_of_versions(program_, index)) {
       pack_shared(index, frame);
-      lower_phase(index, frame);
+      lower_versions(index, frame);
     }
   }
 
   // Runs a phase where the call names it, or names none, and its range holds a task of it.
-  void lower_for_tasks(size_t index, Frame frame, Reg wanted, FunctionRef<void(const Frame&)> lower) {
+  void lower_for_tasks(size_t index, const Frame& frame, Reg wanted, FunctionRef<void(const Frame&)> lower) {
     // (wanted + 1) (wanted - index) is zero for just those two.
     const Reg other = builder_.with_register(Opcode::scale, builder_.pointer({wanted, 1}),
                                              builder_.pointer({wanted, -static_cast<int64_t>(index)}));
-    builder_.when(other, Comparison::equal, 0, [&] {
-      if (divides(lowered_.phases[index])) return lower(frame);
-      builder_.when(std::exchange(frame.first_task, kNoReg), Comparison::less, 1, [&] {
-        builder_.when(std::exchange(frame.end_task, kNoReg), Comparison::greater, 0, [&] { lower(frame); });
-      });
-    });
+    builder_.when(other, Comparison::equal, 0,
+                  [&] { divides(lowered_.phases[index]) ? lower(frame) : on_one_thread(builder_, frame, lower); });
   }
 
   Reg step_count(const SharedLoop& loop, const Frame& frame) {
@@ -162,6 +210,7 @@ class ProgramLowering {
   const Plan& plan_;
   VectorProgram lowered_;
   Builder builder_;
+  std::optional<SizeRegisters> sizes_;
 };
 
 }  // namespace

@@ -14,8 +14,8 @@ struct Excerpt {
   std::vector<int> cut_axes;  // of the phase's one nest, outermost first
 };
 
-// It has at least `share` of the work. It is the whole phase where no smaller part would keep the schedule's reuse of
-// packed blocks, and for a group of copies.
+// For a phase without names. It has at least `share` of the work. It is the whole phase where no smaller part would
+// keep the schedule's reuse of packed blocks, and for a group of copies.
 Excerpt excerpt_of(const Phase& phase, const PhaseSchedule& schedule, const Target& target, double share, int threads);
 
 }  // namespace tilery::core

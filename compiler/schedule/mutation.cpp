@@ -140,7 +140,8 @@ class Mutator {
 
   // Keeps the axis's loops in step with its new count.
   void set_tile(int axis, int64_t count) {
-    count = std::min({count, nest_.extents[axis], int64_t{1} << 16});
+    count = std::min({count, nest_.most(axis), int64_t{1} << 16});
+    if (kIsSum && nest_.is_named(axis) && axis == schedule_.vector_axis) count = round_up(count, lanes_);
     const auto side = std::ranges::find(schedule_.tile, axis, &TileSide::axis);
     const bool stays = count > 1 || axis == schedule_.vector_axis;
     if (side == schedule_.tile.end() && stays) {
@@ -152,7 +153,7 @@ class Mutator {
     }
     if (last_loop(schedule_, axis) == kNone) insert_loop(any_depth(), {axis, count});
     schedule_.loops[last_loop(schedule_, axis)].step = count;
-    if (count == nest_.extents[axis] && !nest_.is_counted(axis))
+    if (count == nest_.extents[axis] && !nest_.varies(axis))
       while (last_loop(schedule_, axis) != kNone) erase_loop(last_loop(schedule_, axis));
     align_steps(axis);
   }
@@ -198,6 +199,8 @@ class Mutator {
     if (depth == kNone) return;
     const Loop loop = schedule_.loops[depth];
     const int64_t trips = trip_count(nest_, schedule_, depth);
+    if (nest_.is_named(loop.axis) && below(2) == 0)
+      return insert_loop(static_cast<int>(below(depth + 1)), {loop.axis, loop.step * (1 + below(4))});
     if (trips < 3) return;
     insert_loop(static_cast<int>(below(depth + 1)),
                 {loop.axis, loop.step * std::max<int64_t>(ceil_div(trips, 2 + below(7)), 2)});
@@ -224,7 +227,8 @@ class Mutator {
   void change_balance() {
     if (schedule_.tile.empty()) return;
     TileSide& side = schedule_.tile[below(schedule_.tile.size())];
-    side.balanced = !side.balanced;
+    bool& flag = nest_.is_named(side.axis) ? side.exact : side.balanced;
+    flag = !flag;
   }
 
   const Nest& nest_;

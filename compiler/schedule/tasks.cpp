@@ -22,7 +22,7 @@ constexpr double kLeastTaskCycles = 600;
 // A range of tasks runs as the serial loops would, so nothing is lost on one thread.
 int divide_into_tasks(const Nest& nest, Schedule& schedule, int loops, double cycles, int threads) {
   const bool counted = nest.count_argument != kNone && !nest.is_reduction(nest.indirect_axis);
-  if (cycles < kLeastCyclesPerThread && !counted) return kNone;
+  if (cycles * growth_to_bounds(nest) < kLeastCyclesPerThread && !counted) return kNone;
   double tasks = 1;
   for (int depth = 0; depth < loops && tasks < kTasksPerThread * std::max(threads, kLeastThreads); ++depth) {
     Loop& loop = schedule.loops[depth];
@@ -37,8 +37,8 @@ int divide_into_tasks(const Nest& nest, Schedule& schedule, int loops, double cy
     const auto steps = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(kLeastTaskCycles / cycles) + 1));
     const TileSide* side = schedule.side(loop.axis);
     const bool can_group =
-        block_size(nest, schedule, loop.axis, depth) == nest.extents[loop.axis] && (side == nullptr || !side->balanced);
-    if (can_group && (trips >= kFewTasks * steps || nest.is_counted(loop.axis))) {
+        largest_block(nest, schedule, loop.axis, depth) == nest.most(loop.axis) && (side == nullptr || !side->balanced);
+    if (can_group && (most_trips(nest, schedule, depth) >= kFewTasks * steps || nest.is_counted(loop.axis))) {
       schedule.loops.insert(schedule.loops.begin() + depth, {loop.axis, loop.step * steps, true});
       return depth;
     }

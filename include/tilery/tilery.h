@@ -91,6 +91,14 @@ typedef struct tilery_view {
 #define TILERY_MAX_RANK 32
 #define TILERY_RESULT_RANK (-1) /* as the rank of `out`: dense, in the result's shape */
 
+/* In a shape, in strides or in a reshape: the problem's named size with this index. Its value comes with each call. */
+#define TILERY_SIZE(index) (INT64_MIN + (index))
+
+typedef struct tilery_size {
+  const char* name; /* a C identifier */
+  int64_t bound;    /* the largest value of an extent; 0 for the default, 2^31 - 1 */
+} tilery_size;
+
 typedef struct tilery_tensor {
   tilery_dtype dtype;
   int rank;
@@ -150,6 +158,8 @@ typedef struct tilery_problem {
   tilery_order order;
   int64_t axis;
   const tilery_tensor *mul, *add; /* or NULL: out = act(alpha * product + beta * out + bias) * mul + add */
+  const tilery_size* sizes; /* in the order in which the tensors first use them, which is also that of their values */
+  size_t size_count;
 } tilery_problem;
 
 static inline tilery_problem tilery_problem_of(tilery_op op, const tilery_tensor* inputs, size_t input_count) {
@@ -168,6 +178,8 @@ static inline tilery_problem tilery_problem_of(tilery_op op, const tilery_tensor
   problem.equation = NULL;
   problem.perm = problem.axes_a = problem.axes_b = problem.shape = NULL;
   problem.perm_count = problem.axes_count = problem.shape_count = 0;
+  problem.sizes = NULL;
+  problem.size_count = 0;
   problem.order = TILERY_ORDER_C;
   return problem;
 }
@@ -227,7 +239,8 @@ static inline tilery_problem tilery_concat(const tilery_tensor* inputs, size_t i
   return problem;
 }
 
-/* What an op yields: one item for a batch, dA for the gradient, and a vector of bytes for `pack`. */
+/* What an op yields: one item for a batch, dA for the gradient, and a vector of bytes for `pack`.
+ * An extent that depends on named sizes is a TILERY_SIZE, past the problem's own if it is a sum; `bytes` is then 0. */
 typedef struct tilery_result {
   tilery_dtype dtype;
   int rank;
@@ -250,7 +263,8 @@ TILERY_API void tilery_retain(tilery_kernel* kernel); /* needs one more release 
 TILERY_API void tilery_release(tilery_kernel* kernel);
 
 /* `args` holds addresses, leaving out what the problem lacks: each input, the batch's count, bias, mul, add, alpha,
- * beta, then the output. Null addresses and overlaps are refused. Threads: TILERY_NUM_THREADS, or else one. */
+ * beta, the output, then an array with an int64_t for each named size. Null addresses, overlaps and sizes out of range
+ * are refused. Threads: TILERY_NUM_THREADS, or else one. */
 TILERY_API tilery_status tilery_run(const tilery_kernel* kernel, void* const* args);
 
 /* The machine code itself: no checks, one thread. It lives while the kernel is held. NULL for the interpreter. */
@@ -268,6 +282,12 @@ TILERY_API const tilery_result* tilery_kernel_result(const tilery_kernel* kernel
 
 TILERY_API size_t tilery_kernel_code_size(const tilery_kernel* kernel);
 TILERY_API double tilery_kernel_compile_seconds(const tilery_kernel* kernel);
+/* The names of the sizes, in the order of their values. NULL past the last. */
+TILERY_API const char* tilery_kernel_size_name(const tilery_kernel* kernel, size_t index);
+
+/* The result of a call with these values of the named sizes. */
+TILERY_API tilery_status tilery_kernel_result_at(const tilery_kernel* kernel, const int64_t* sizes,
+                                                 tilery_result* result);
 
 /* Not in the order of `args`. Later releases may add roles, for options that this one lacks. */
 typedef enum tilery_role {
@@ -278,15 +298,18 @@ typedef enum tilery_role {
   TILERY_ROLE_BETA,
   TILERY_ROLE_OUTPUT,
   TILERY_ROLE_MUL,
-  TILERY_ROLE_ADD
+  TILERY_ROLE_ADD,
+  TILERY_ROLE_SIZES
 } tilery_role;
 
 /* What one address in `args` must point to. */
 typedef struct tilery_argument {
   tilery_role role;
-  tilery_tensor tensor; /* as it lies in memory: strides given, no views. A number has rank 0; packed B is bytes. */
-  bool indirect;        /* an array of `items` addresses of such tensors; otherwise `items` of them in a row */
-  int64_t items;        /* 1, the batch's count, or TILERY_BATCH_ARG */
+  /* As it lies in memory: no views, and strides given unless it is dense and its shape has a name. A number has rank 0;
+   * packed B is bytes. */
+  tilery_tensor tensor;
+  bool indirect; /* an array of `items` addresses of such tensors; otherwise `items` of them in a row */
+  int64_t items; /* 1, the batch's count, or TILERY_BATCH_ARG */
 } tilery_argument;
 
 TILERY_API size_t tilery_kernel_argument_count(const tilery_kernel* kernel);
@@ -318,8 +341,14 @@ TILERY_API size_t tilery_context_workspace_size(const tilery_context* context, c
 
 TILERY_API tilery_status tilery_run_with(const tilery_kernel* kernel, void* const* args, tilery_context* context);
 
+/* Runs a problem at once, for programs that keep no kernels. `args` is as for tilery_run. A small problem runs on a
+ * kernel with named sizes that serves all of its kind, so a new shape costs no compile. The same call always gives the
+ * same bits, though not those of tilery_compile's kernel. Calling threads do not slow each other. */
+TILERY_API tilery_status tilery_run_problem(const tilery_problem* problem, const tilery_options* options,
+                                            void* const* args, tilery_context* context);
+
 /* Gives the workspace that Tilery keeps for the calling thread back to the system, and returns its bytes. The next run
- * that needs one makes it again. */
+ * that needs one makes it again. It also lets go of the kernels that tilery_run_problem holds for this thread. */
 TILERY_API size_t tilery_free_thread_workspace(void);
 
 /* ---- The process's kernel cache ---- */
@@ -358,7 +387,7 @@ TILERY_API void tilery_free(char* text);
 TILERY_API tilery_status tilery_kernel_explain(const tilery_kernel* kernel, int threads, bool json, char** text);
 
 /* Searches schedules for about `seconds`, and adds the best to the file of records at `path`. `speedup`, if not NULL,
- * gets the default's time over the best's. */
+ * gets the default's time over the best's. A spec with names ends in their values, as in `# sizes: m=1 | m=64`. */
 TILERY_API tilery_status tilery_tune(const char* spec, const tilery_options* options, const char* path, double seconds,
                                      double* speedup);
 

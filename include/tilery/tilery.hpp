@@ -80,6 +80,14 @@ inline constexpr tilery_activation gelu = TILERY_ACT_GELU, silu = TILERY_ACT_SIL
 inline constexpr tilery_scalar_source arg = TILERY_ARG, each = TILERY_EACH;
 inline constexpr int64_t batch_arg = TILERY_BATCH_ARG;
 
+// In a shape, in strides or in a reshape: the size with this index in the list that Problem::sizes gets.
+constexpr int64_t named(int index) { return TILERY_SIZE(index); }
+
+struct Size {
+  std::string name;
+  int64_t bound = 0;  // 0 for the default
+};
+
 // A dtype, a shape, a layout and views; no data.
 class Tensor {
  public:
@@ -170,6 +178,14 @@ class Problem {
   Problem& shape(Ints extents) { return set_list(problem_.shape, problem_.shape_count, std::move(extents)); }
   Problem& order(tilery_order value) { return set(problem_.order, value); }
   Problem& axis(int64_t index) { return set(problem_.axis, index); }
+  // In the order in which the tensors first use them.
+  Problem& sizes(std::vector<Size> list) {
+    std::vector<tilery_size> plain(list.size());
+    const Size* kept = storage_.keep(std::move(list));
+    for (size_t index = 0; index < plain.size(); ++index) plain[index] = {kept[index].name.c_str(), kept[index].bound};
+    problem_.size_count = plain.size();
+    return set(problem_.sizes, storage_.keep(std::move(plain)));
+  }
 
   const tilery_problem& get() const { return problem_; }
 
@@ -328,6 +344,19 @@ class Kernel {
   std::string target() const { return detail::check_not_null(tilery_kernel_target(kernel_)); }
   std::string schedule() const { return detail::check_not_null(tilery_kernel_schedule(kernel_)); }
   Result result() const { return Result(*detail::check_not_null(tilery_kernel_result(kernel_))); }
+  Result result(const Ints& sizes) const {
+    if (const size_t count = size_names().size(); sizes.size() != count)
+      throw Error(TILERY_ERROR_INVALID,
+                  spec() + " has " + std::to_string(count) + " named sizes, not " + std::to_string(sizes.size()));
+    tilery_result result;
+    detail::check(tilery_kernel_result_at(kernel_, sizes.data(), &result));
+    return Result(result);
+  }
+  std::vector<std::string> size_names() const {
+    std::vector<std::string> names;
+    while (const char* name = tilery_kernel_size_name(kernel_, names.size())) names.emplace_back(name);
+    return names;
+  }
   size_t code_size() const { return tilery_kernel_code_size(kernel_); }
   double compile_seconds() const { return tilery_kernel_compile_seconds(kernel_); }
   std::string dump(tilery_stage stage = TILERY_STAGE_ASM) const {
@@ -352,6 +381,16 @@ class Kernel {
 
   tilery_kernel* kernel_ = nullptr;
 };
+
+// Runs a problem at once, with no kernel to keep. `args` must have one address for each of its arguments.
+inline void run(const Problem& problem, const std::vector<const void*>& args, const Options& options = {}) {
+  detail::check(tilery_run_problem(&problem.get(), options.get(), const_cast<void* const*>(args.data()), nullptr));
+}
+inline void run(const Context& context, const Problem& problem, const std::vector<const void*>& args,
+                const Options& options = {}) {
+  detail::check(
+      tilery_run_problem(&problem.get(), options.get(), const_cast<void* const*>(args.data()), context.get()));
+}
 
 inline std::string dump(const std::string& spec, tilery_stage stage = TILERY_STAGE_ASM, const Options& options = {}) {
   return detail::text_from([&](char** text) { return tilery_dump(spec.c_str(), options.get(), stage, text); });

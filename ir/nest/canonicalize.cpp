@@ -14,7 +14,7 @@ int64_t stride_of(const Nest& nest, Role role, int axis) { return nest.has(role)
 // An indirect axis of one step stays only if an address has to be read from a list.
 void drop_needless_indirection(Nest& nest) {
   const int axis = nest.indirect_axis;
-  if (axis == kNone || nest.is_counted(axis) || nest.extents[axis] > 1) return;
+  if (axis == kNone || nest.varies(axis) || nest.extents[axis] > 1) return;
   const auto is_listed = [](const Operand& operand) { return operand.place == Place::address_list; };
   if (std::ranges::any_of(nest.operands, is_listed)) return;
   for (Operand& operand : nest.operands)
@@ -28,7 +28,9 @@ void face_forward(Nest& nest, int axis) {
   for (const Role role : kRoles) leading = leading != 0 ? leading : stride_of(nest, role, axis);
   if (leading >= 0) return;
   for (Operand& operand : nest.operands) {
-    operand.offset += (nest.extents[axis] - 1) * operand.strides[axis];
+    operand.add_offset(operand.stride(axis) * nest.extent(axis));
+    operand.add_offset(operand.stride(axis) * -1);
+    if (operand.is_named(axis)) operand.named_strides[axis] = operand.named_strides[axis] * -1;
     operand.strides[axis] = -operand.strides[axis];
   }
 }
@@ -39,11 +41,16 @@ bool continues(const Nest& nest, int outer, int inner) {
     return false;
   }
   return std::ranges::all_of(nest.operands, [&](const Operand& operand) {
+    if (operand.is_named(outer) || operand.is_named(inner) || nest.is_named(inner))
+      return operand.stride(outer) == operand.stride(inner) * nest.extent(inner);
     return operand.strides[outer] == wrapping_multiply(operand.strides[inner], nest.extents[inner]);
   });
 }
 
 void merge(Nest& nest, int outer, int inner) {
+  if (nest.is_named(outer) || nest.is_named(inner))
+    nest.named_extents[inner] = {nest.extent(inner) * nest.extent(outer),
+                                 largest({nest.most(inner), {0}}, std::array{nest.most(outer)})};
   nest.extents[inner] *= nest.extents[outer];
   if (nest.labels.empty()) return;
   nest.labels[inner].insert(nest.labels[inner].begin(), nest.labels[outer].begin(), nest.labels[outer].end());
@@ -56,6 +63,12 @@ void select(std::vector<Value>& values, const std::vector<int>& axes, std::vecto
   for (size_t i = 0; i < axes.size(); ++i) values[i] = scratch[axes[i]];
 }
 
+// For a list that may be absent.
+template <class Value>
+void select(std::vector<Value>& values, const std::vector<int>& axes) {
+  if (std::vector<Value> scratch; !values.empty()) select(values, axes, scratch);
+}
+
 }  // namespace
 
 Nest canonicalize(Nest nest) {
@@ -63,7 +76,7 @@ Nest canonicalize(Nest nest) {
   std::vector<int> axes;
   axes.reserve(nest.extents.size());
   for (int axis = 0; axis < nest.rank(); ++axis) {
-    if (axis != nest.indirect_axis && nest.extents[axis] == 1) continue;
+    if (axis != nest.indirect_axis && nest.extents[axis] == 1 && !nest.is_named(axis)) continue;
     if (axis != nest.indirect_axis) face_forward(nest, axis);
     axes.push_back(axis);
   }
@@ -80,7 +93,12 @@ Nest canonicalize(Nest nest) {
   std::vector<int64_t> scratch;
   select(nest.extents, axes, scratch);
   for (Operand& operand : nest.operands) select(operand.strides, axes, scratch);
-  if (decltype(nest.labels) unselected; !nest.labels.empty()) select(nest.labels, axes, unselected);
+  select(nest.labels, axes);
+  select(nest.named_extents, axes);
+  for (Operand& operand : nest.operands) {
+    select(operand.named_strides, axes);
+    if (std::ranges::none_of(operand.named_strides, &Size::is_named)) operand.named_strides.clear();
+  }
   if (nest.indirect_axis != kNone) nest.indirect_axis = 0;
   return nest;
 }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
@@ -152,9 +153,19 @@ class NestInterpreter {
 }  // namespace
 
 void interpret(const Program& program, void* const* args, void* temporaries) {
+  Ints values(program.sizes.given_count());
+  if (!values.empty()) std::memcpy(values.data(), args[program.argument_count - 1], values.size() * sizeof(int64_t));
+  values = program.sizes.values(values);
   const auto run = [&](size_t first, size_t end, void* const* with) {
     for (size_t phase = first; phase < end; ++phase) {
-      for (const Nest& nest : program.phases[phase].nests) NestInterpreter(nest, with, temporaries).run();
+      if (!runs_at(program, phase, values)) continue;
+      for (const Nest& nest : program.phases[phase].nests) {
+        if (!nest.has_names()) {
+          NestInterpreter(nest, with, temporaries).run();
+        } else if (const Nest fixed = with_values(nest, values); std::ranges::count(fixed.extents, 0) == 0) {
+          NestInterpreter(fixed, with, temporaries).run();
+        }
+      }
     }
   };
   if (!program.shared_loop) {

@@ -4,12 +4,14 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "ir/dtype.hpp"
 #include "ir/nest/epilogue.hpp"
+#include "ir/sizes.hpp"
 
 namespace tilery::core {
 
@@ -30,6 +32,14 @@ struct Operand {
   std::string_view name;         // for dumps, if the epilogue reads it; static
   bool is_packed = false;        // it lies in panels already, so the model never packs it
 
+  // Empty, or one for each axis. Where one has a name, `strides` holds a typical value that is not 0, 1 or -1.
+  std::vector<Size> named_strides;
+  std::vector<Size> named_offsets;  // these add to `offset`
+
+  bool is_named(int axis) const { return !named_strides.empty() && named_strides[axis].is_named(); }
+  Size stride(int axis) const { return is_named(axis) ? named_strides[axis] : Size{strides[axis]}; }
+  void set_stride(int axis, Size stride, std::span<const int64_t> typical);
+  void add_offset(Size elements);
   bool indirect() const { return place == Place::address_list || place == Place::argument_run; }
   bool operator==(const Operand&) const = default;
 };
@@ -49,6 +59,13 @@ enum class Body : uint8_t {
   sum,
 };
 
+struct NamedExtent {
+  Size size;
+  int64_t most = 1;  // at least 1
+
+  bool operator==(const NamedExtent&) const = default;
+};
+
 struct Nest {
   Body body = Body::copy;
   std::vector<int64_t> extents;   // all positive: a nest that would write nothing is left out of the program
@@ -62,6 +79,11 @@ struct Nest {
   int count_argument = kNone;
   // For each axis, the user's names of the axes that were merged into it. Empty but in an explanation.
   std::vector<std::vector<std::string>> labels;
+  // Empty, or one for each axis. Where one has a name, `extents` holds a typical value. A nest does nothing in a call
+  // where such an extent is 0.
+  std::vector<NamedExtent> named_extents;
+  // About the most code that the scheduler should spend on a sum, which is one of several versions; 0 for no limit.
+  int code_bytes = 0;
 
   int rank() const { return static_cast<int>(extents.size()); }
   bool has(Role role) const { return role <= inputs; }
@@ -73,6 +95,19 @@ struct Nest {
   bool moves(Role role, int axis) const { return has(role) && moves(operands[role], axis); }
   bool is_reduction(int axis) const { return !moves(operands[kOut], axis); }
   bool is_counted(int axis) const { return axis == indirect_axis && count_argument != kNone; }
+  bool is_named(int axis) const { return !named_extents.empty() && named_extents[axis].size.is_named(); }
+  // Whether the extent comes at call time.
+  bool varies(int axis) const { return is_named(axis) || is_counted(axis); }
+  Size extent(int axis) const { return is_named(axis) ? named_extents[axis].size : Size{extents[axis]}; }
+  // The largest extent, but for a counted axis.
+  int64_t most(int axis) const { return is_named(axis) ? named_extents[axis].most : extents[axis]; }
+  bool has_named_stride(int axis) const;
+  bool has_names() const;
+  void set_extent(int axis, Size extent, std::span<const int64_t> typical, std::span<const int64_t> bounds);
+  // Appends one along which no operand moves yet, and returns it.
+  int add_axis(int64_t extent);
+  // Drops the inputs from `first` on.
+  void drop_inputs(Role first);
   // Not if it would round them, nor if the epilogue's last part needs its old value.
   bool output_can_hold_partial_sums() const {
     return operands[kOut].type == sum_type &&
@@ -86,6 +121,13 @@ struct Nest {
 // One sum, or any number of copies that write different elements and may run in any order.
 struct Phase {
   std::vector<Nest> nests;
+  std::vector<Guard> guards;  // it runs only in a call where all hold
+  // It is another version of the phase before it, for other sizes. Of such versions, only the first one runs whose
+  // guards hold.
+  bool is_alternative = false;
+  bool depends_on_sizes() const {
+    return is_alternative || !guards.empty() || std::ranges::any_of(nests, &Nest::has_names);
+  }
   bool operator==(const Phase&) const = default;
 };
 
@@ -110,8 +152,23 @@ struct Program {
   int argument_count = 0;
   int64_t temporary_bytes = 0;  // a multiple of 64
   std::optional<SharedLoop> shared_loop;
+  SizeTable sizes;  // the last argument points to the values of the names, if there are any
   bool operator==(const Program&) const = default;
 };
+
+// The end of the run of versions that starts with a phase.
+size_t end_of_versions(const Program& program, size_t first);
+// Whether a call with these values of all sizes runs the phase.
+bool runs_at(const Program& program, size_t phase, std::span<const int64_t> values);
+
+// How many times as many points its loops have at these values of all sizes as at the typical ones.
+double work_over_typical(const Phase& phase, std::span<const int64_t> values);
+
+// Gives the names these typical values and bounds. A name's value stands in its place where `is_pinned` says so.
+void assume(Nest& nest, std::span<const int64_t> typical, std::span<const int64_t> bounds,
+            const std::vector<bool>& is_pinned = {});
+// Without names. An extent may be 0.
+Nest with_values(Nest nest, std::span<const int64_t> values);
 
 // Drops axes of extent 1 (never one that is counted or walks an address list), and merges axes that are contiguous in
 // every operand. But for the indirect axis, the output's strides become positive, and so do a's along reductions.
@@ -125,6 +182,8 @@ void verify(const Program& program);
 
 // Axes are named i0, i1, and so on.
 std::string to_string(const Program& program);
+// When the phase runs, such as "else if m <= 6". Empty if it always does.
+std::string condition_text(const Phase& phase, const SizeTable& sizes);
 
 // The reference: runs the nests element by element, summing in f64 or wider.
 void interpret(const Program& program, void* const* args, void* temporaries);

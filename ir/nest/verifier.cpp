@@ -7,17 +7,7 @@
 namespace tilery::core {
 namespace {
 
-void verify_operand(const Program& program, const Nest& nest, const Operand& operand) {
-  ensure(operand.strides.size() == nest.extents.size(), "an operand needs one stride for each axis");
-  if (operand.indirect()) {
-    ensure(nest.indirect_axis != kNone && operand.strides[nest.indirect_axis] == 0,
-           "an indirect operand needs an indirect axis, and no stride along it");
-  }
-  if (operand.place != Place::temporary) {
-    const int64_t count = operand.place == Place::argument_run ? nest.extents[nest.indirect_axis] : 1;
-    ensure(operand.index >= 0 && operand.index + count <= program.argument_count, "an operand names no argument");
-    return;
-  }
+void verify_temporary(const Program& program, const Nest& nest, const Operand& operand) {
   int64_t lowest = operand.offset;
   int64_t highest = operand.offset;
   for (int axis = 0; axis < nest.rank(); ++axis) {
@@ -28,9 +18,23 @@ void verify_operand(const Program& program, const Nest& nest, const Operand& ope
          "a temporary lies outside the workspace");
 }
 
+void verify_operand(const Program& program, const Nest& nest, const Operand& operand) {
+  ensure(operand.strides.size() == nest.extents.size(), "an operand needs one stride for each axis");
+  ensure(operand.named_strides.empty() || operand.named_strides.size() == nest.extents.size(),
+         "an operand's named strides do not fit its axes");
+  if (operand.indirect()) {
+    ensure(nest.indirect_axis != kNone && operand.strides[nest.indirect_axis] == 0,
+           "an indirect operand needs an indirect axis, and no stride along it");
+  }
+  if (operand.place != Place::temporary) {
+    const int64_t count = operand.place == Place::argument_run ? nest.extents[nest.indirect_axis] : 1;
+    ensure(operand.index >= 0 && operand.index + count <= program.argument_count, "an operand names no argument");
+  }
+}
+
 bool reduces(const Nest& nest) {
   for (int axis = 0; axis < nest.rank(); ++axis) {
-    if (nest.is_reduction(axis) && (nest.extents[axis] > 1 || nest.is_counted(axis))) return true;
+    if (nest.is_reduction(axis) && (nest.extents[axis] > 1 || nest.varies(axis))) return true;
   }
   return false;
 }
@@ -47,7 +51,7 @@ void verify_epilogue_op(const Nest& nest, const EpilogueOp& op) {
   ensure(op.kind != EpilogueOp::Kind::accumulate || (operand.type == nest.sum_type && nest[kOut].type == nest.sum_type),
          "a compensated output, or its residual, lacks the sum's type");
   for (int axis = 0; axis < nest.rank(); ++axis) {
-    if (!nest.moves(operand, axis) || nest.extents[axis] == 1) continue;
+    if (!nest.moves(operand, axis) || nest.most(axis) == 1) continue;
     ensure(!nest.is_reduction(axis), "an operand of the epilogue moves along a reduction");
     ensure(!op.takes_scalar() || axis == nest.indirect_axis, "a scalar moves along a direct axis");
   }
@@ -63,7 +67,7 @@ void verify_sum(const Nest& nest) {
     ensure(op.kind != EpilogueOp::Kind::add_output, "the old output is read after partial sums may have replaced it");
 }
 
-void verify_nest(const Program& program, const Nest& nest) {
+void verify_nest(const Program& program, const Nest& nest, const Ints& bounds) {
   ensure(std::ranges::all_of(nest.extents, [](int64_t extent) { return extent > 0; }), "an extent is not positive");
   ensure(nest.inputs <= kB && nest.inputs < std::ssize(nest.operands) && nest.operands.size() <= kMostOperands,
          "a nest has too few or too many operands");
@@ -71,7 +75,16 @@ void verify_nest(const Program& program, const Nest& nest) {
   ensure(nest.count_argument == kNone ||
              (nest.indirect_axis != kNone && nest.count_argument >= 0 && nest.count_argument < program.argument_count),
          "a count needs an indirect axis and an argument");
+  ensure(nest.named_extents.empty() || nest.named_extents.size() == nest.extents.size(),
+         "the named extents do not fit the axes");
+  ensure(nest.indirect_axis == kNone || !nest.is_named(nest.indirect_axis), "the indirect axis has a name");
   for (const Operand& operand : nest.operands) verify_operand(program, nest, operand);
+  if (std::ranges::count(nest.operands, Place::temporary, &Operand::place) > 0) {
+    const Nest largest = with_values(nest, bounds);
+    for (const Operand& operand : largest.operands)
+      if (operand.place == Place::temporary && std::ranges::count(largest.extents, 0) == 0)
+        verify_temporary(program, largest, operand);
+  }
   if (nest.body == Body::sum) return verify_sum(nest);
   ensure(nest.inputs == 1 && nest.operands.size() == 2 && nest.epilogue.empty(), "a copy has out and a alone");
   ensure(!reduces(nest), "a copy has a reduction");
@@ -89,11 +102,12 @@ void verify(const Program& program) {
     ensure(!loop->parallel || loop->end_phase - loop->first_phase == program.phases.size(),
            "a phase lies outside a parallel shared loop");
   }
+  const Ints bounds = program.sizes.values(program.sizes.column(&NamedSize::bound));
   for (const Phase& phase : program.phases) {
     ensure(!phase.nests.empty(), "a phase has no nest");
     for (const Nest& nest : phase.nests) {
       ensure(nest.body == Body::copy || phase.nests.size() == 1, "a sum shares its phase");
-      verify_nest(program, nest);
+      verify_nest(program, nest, bounds);
     }
   }
 }

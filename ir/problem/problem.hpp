@@ -88,9 +88,19 @@ struct Problem {
   std::optional<Tensor> out;
   std::optional<DType> out_type;
   Order out_order = Order::c;
+  // Normalizing puts the names in the order of their first use.
+  SizeTable sizes;
 
   const Tensor& input(size_t index) const { return inputs[index].tensor; }
   bool operator==(const Problem&) const = default;
 };
+
+// Visits the tensors in the order of a kernel's `args`.
+template <class AnyProblem, class Visit>
+void for_each_tensor(AnyProblem& problem, const Visit& visit) {
+  for (auto& input : problem.inputs) visit(input.tensor);
+  for (auto* tensor : {&problem.bias, &problem.mul, &problem.add, &problem.out})
+    if (*tensor) visit(**tensor);
+}
 
 }  // namespace tilery::core

@@ -10,6 +10,7 @@
 namespace tilery::core {
 
 bool has_order(const Tensor& tensor, Order order) {
+  if (has_names(tensor)) return tensor.strides.empty() && tensor.order == order;
   const Ints dense = dense_strides(tensor.shape, order);
   for (size_t axis = 0; axis < dense.size(); ++axis) {
     if (tensor.shape[axis] > 1 && tensor.strides[axis] != dense[axis]) return false;
@@ -29,8 +30,33 @@ Ints dense_strides(const Ints& shape, Order order) {
 }
 
 Tensor dense_tensor(DType type, Ints shape, Order order) {
+  if (has_names(shape)) return {.type = type, .shape = std::move(shape), .order = order};
   Ints strides = dense_strides(shape, order);
   return {type, std::move(shape), std::move(strides)};
+}
+
+std::vector<Size> strides_of(const Tensor& tensor) {
+  std::vector<Size> strides(tensor.shape.size());
+  std::ranges::transform(tensor.strides, strides.begin(), Size::of);
+  Size stride = {1};
+  for (size_t step = 0; tensor.strides.empty() && step < strides.size(); ++step) {
+    const size_t axis = tensor.order == Order::f ? step : strides.size() - 1 - step;
+    strides[axis] = stride;
+    if (tensor.shape[axis] != 0) stride = stride * Size::of(tensor.shape[axis]);
+  }
+  return strides;
+}
+
+Size count_of(const Ints& shape) {
+  Size count = {1};
+  for (const int64_t extent : shape) count = std::move(count) * Size::of(extent);
+  return count;
+}
+
+Ints with_values(Ints numbers_and_names, std::span<const int64_t> values) {
+  for (int64_t& value : numbers_and_names)
+    if (is_name(value)) value = as_number(values[name_index(value)]);
+  return numbers_and_names;
 }
 
 int64_t element_count(const Ints& shape) {
@@ -81,12 +107,12 @@ bool is_dense(const Tensor& tensor) {
   return true;
 }
 
-std::string to_string(const Tensor& tensor) {
-  std::string result = text(name_of(tensor.type), '[', joined(tensor.shape), ']');
+std::string to_string(const Tensor& tensor, const SizeTable& sizes) {
+  std::string result = text(name_of(tensor.type), '[', sizes.joined(tensor.shape), ']');
   if (!has_order(tensor, Order::c)) {
-    result += has_order(tensor, Order::f) ? ":F" : text(":[", joined(tensor.strides), ']');
+    result += has_order(tensor, Order::f) ? ":F" : text(":[", sizes.joined(tensor.strides), ']');
   }
-  for (const View& view : tensor.views) result += text('.', name_of(view.kind), '(', joined(view.values), ')');
+  for (const View& view : tensor.views) result += text('.', name_of(view.kind), '(', sizes.joined(view.values), ')');
   return result;
 }
 

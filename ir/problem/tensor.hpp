@@ -1,18 +1,19 @@
 // A block of strided memory, and the views through which an op sees it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "ir/dtype.hpp"
+#include "ir/sizes.hpp"
 
 namespace tilery::core {
-
-using Ints = std::vector<int64_t>;
 
 enum class Order : uint8_t { c, f };
 
@@ -31,9 +32,11 @@ constexpr std::string_view name_of(View::Kind kind) {
 
 struct Tensor {
   DType type = DType::f32;
-  Ints shape;    // before the views
-  Ints strides;  // in elements; empty means row-major until the problem is normalized
+  Ints shape;  // before the views
+  // In elements. Empty means dense, in `order`. Once normalized that is so only where the shape has a name.
+  Ints strides;
   std::vector<View> views;
+  Order order = Order::c;
 
   bool operator==(const Tensor&) const = default;
 };
@@ -42,7 +45,18 @@ struct Tensor {
 Ints dense_strides(const Ints& shape, Order order = Order::c);
 Tensor dense_tensor(DType type, Ints shape, Order order = Order::c);
 
-// The rest is for the tensors of a normalized problem.
+inline bool has_names(const Ints& values) { return std::ranges::any_of(values, is_name); }
+inline bool has_names(const Tensor& tensor) { return has_names(tensor.shape) || has_names(tensor.strides); }
+// The stride of each axis.
+std::vector<Size> strides_of(const Tensor& tensor);
+// Whether it has no elements, whatever the values of its names.
+inline bool is_empty(const Ints& shape) { return std::ranges::count(shape, 0) > 0; }
+// The product of the extents.
+Size count_of(const Ints& shape);
+// Each name replaced by its value.
+Ints with_values(Ints numbers_and_names, std::span<const int64_t> values);
+
+// The rest is for the tensors of a normalized problem. What counts elements or bytes takes no names.
 
 int64_t element_count(const Ints& shape);
 Ints viewed_shape(const Ints& shape, const View& view);
@@ -66,6 +80,6 @@ ByteRange byte_range(const Tensor& tensor);
 bool is_dense(const Tensor& tensor);
 
 // As a spec writes it.
-std::string to_string(const Tensor& tensor);
+std::string to_string(const Tensor& tensor, const SizeTable& sizes = {});
 
 }  // namespace tilery::core

@@ -69,7 +69,7 @@ class Reader {
       do sum.loops.push_back({axis(), number_after<int64_t>(":"), take("p")});
       while (take(","));
     } else if (take("tile=")) {
-      do sum.tile.push_back({axis(), number_after<int64_t>(":"), take("b")});
+      do sum.tile.push_back({axis(), number_after<int64_t>(":"), take("b"), take("e")});
       while (take(","));
     } else if (take("pack=") || take("stage=")) {  // stored schedules have the second spelling
       do sum.packings.push_back(packing());

@@ -1,6 +1,6 @@
 // A schedule's text, such as
 //   loops=i1:128p,i2:256,i0:6,i1:16,i2:4 tile=i0:6b,i1:16,i2:4 vector=i1 pack=b@2{loops=i0:1 tile=i1:16 vector=i1}
-// where `p` marks a parallel loop and `b` a balanced side. A schedule that says nothing is `plain`.
+// where `p` marks a parallel loop, `b` a balanced side and `e` an exact one. A schedule that says nothing is `plain`.
 #include "ir/schedule/schedule.hpp"
 #include "support/text.hpp"
 
@@ -15,17 +15,19 @@ std::string list(const char* before, const char* between, const std::vector<Item
 }
 
 std::string clauses(const Schedule& schedule) {
-  return text(
-      list(" loops=", ",", schedule.loops,
-           [](const Loop& loop) { return text('i', loop.axis, ':', loop.step, loop.parallel ? "p" : ""); }),
-      list(" tile=", ",", schedule.tile,
-           [](const TileSide& side) { return text('i', side.axis, ':', side.count, side.balanced ? "b" : ""); }),
-      schedule.vector_axis != kNone ? text(" vector=i", schedule.vector_axis) : "",
-      schedule.vector_steps != 0 ? text(':', schedule.vector_steps) : "",
-      list(",", ",", schedule.row_axes, [](int axis) { return text('i', axis); }),
-      schedule.tail == Tail::overlap ? " tail=overlap" : "", schedule.streaming ? " stream" : "",
-      list(" prefetch=", ",", schedule.prefetches,
-           [](const Prefetch& each) { return text(name_of(each.operand), ":i", each.axis, ':', each.distance); }));
+  return text(list(" loops=", ",", schedule.loops,
+                   [](const Loop& loop) { return text('i', loop.axis, ':', loop.step, loop.parallel ? "p" : ""); }),
+              list(" tile=", ",", schedule.tile,
+                   [](const TileSide& side) {
+                     return text('i', side.axis, ':', side.count, side.balanced ? "b" : "", side.exact ? "e" : "");
+                   }),
+              schedule.vector_axis != kNone ? text(" vector=i", schedule.vector_axis) : "",
+              schedule.vector_steps != 0 ? text(':', schedule.vector_steps) : "",
+              list(",", ",", schedule.row_axes, [](int axis) { return text('i', axis); }),
+              schedule.tail == Tail::overlap ? " tail=overlap" : "", schedule.streaming ? " stream" : "",
+              list(" prefetch=", ",", schedule.prefetches, [](const Prefetch& each) {
+                return text(name_of(each.operand), ":i", each.axis, ':', each.distance);
+              }));
 }
 
 std::string or_plain(const std::string& line) { return line.empty() ? "plain" : line.substr(1); }

@@ -31,6 +31,9 @@ struct TileSide {
   // Ends the axis with several tiles that are each one row (or vector) short, not with one small tile.
   // Only for an axis of a sum, with one loop.
   bool balanced = false;
+  // Only for a named axis of a sum's output. Whatever whole tiles leave gets one tile of its own size, whose loop over
+  // K is unrolled as theirs is. Without it, the rest takes shorter and slower code.
+  bool exact = false;
   bool operator==(const TileSide&) const = default;
 };
 

@@ -107,7 +107,14 @@ class Interpreter {
  private:
   int64_t integer(Reg reg) const { return registers_[reg].get<int64_t>(); }
   static uint8_t* pointer(int64_t address) { return std::bit_cast<uint8_t*>(address); }
-  uint8_t* address(const Op& op) const { return pointer(wrapping_add(integer(op.a), op.imm)); }
+  uint8_t* address(const Op& op) const {
+    const int64_t index = op.c == kNoReg ? 0 : wrapping_multiply(integer(op.c), 1 << op.shift);
+    return pointer(wrapping_add(wrapping_add(integer(op.a), op.imm), index));
+  }
+  int64_t moved_bytes(const Op& op) const {
+    ensure(!op.masked || (mask_lanes_ >= 1 && mask_lanes_ <= op.lanes), "a mask has too few or too many lanes");
+    return op.masked ? mask_lanes_ * size_of(op.type) : bytes_of(op);
+  }
 
   // Runs a control op, and returns the op after which execution continues.
   const Op* jump(const Op* op, std::vector<const Op*>& open_loops) {
@@ -144,13 +151,16 @@ class Interpreter {
         return value;
       }
       case Opcode::offset:
-        return wrapping_add(integer(op.a), b);
+        return wrapping_add(integer(op.a), wrapping_multiply(b, 1 << op.shift));
       case Opcode::scale:
         return wrapping_multiply(integer(op.a), b);
       case Opcode::mask:
         return integer(op.a) & b;
       case Opcode::least:
         return std::min(integer(op.a), b);
+      case Opcode::quotient:
+        ensure(integer(op.a) >= 0 && b > 0, "a quotient of a negative number, or by none");
+        return integer(op.a) / b;
       default:
         return op.imm;
     }
@@ -162,11 +172,14 @@ class Interpreter {
         ensure(std::bit_cast<uintptr_t>(address(op)) % bytes_of(op) == 0, "a stream is not aligned");
         [[fallthrough]];
       case Opcode::store:
-        return move(address(op), &registers_[op.b], bytes_of(op));
+        return move(address(op), &registers_[op.b], moved_bytes(op));
       case Opcode::store_part:
         return move(address(op), registers_[op.b].at(op.lane, size_of(op.type)), bytes_of(op));
       case Opcode::increment:
         std::atomic_ref(*std::bit_cast<int64_t*>(address(op))).fetch_add(1, std::memory_order_relaxed);
+        return;
+      case Opcode::set_mask:
+        mask_lanes_ = integer(op.a);
         return;
       case Opcode::move_bytes:
         ensure(integer(op.c) > 0, "a move of no bytes");
@@ -182,7 +195,7 @@ class Interpreter {
       case Opcode::load_part: {
         const bool part = op.code == Opcode::load_part;
         Register result = part ? registers_[op.b] : Register::filled(0);
-        move(result.at(part ? op.lane : 0, size_of(op.type)), address(op), bytes_of(op));
+        move(result.at(part ? op.lane : 0, size_of(op.type)), address(op), moved_bytes(op));
         return result;
       }
       case Opcode::splat:
@@ -314,6 +327,7 @@ class Interpreter {
   const Target& target_;
   Parameters parameters_;
   Register* registers_;
+  int64_t mask_lanes_ = 0;
 };
 
 }  // namespace

@@ -45,6 +45,7 @@ inline constexpr auto kOpTraits = [] {
       {Opcode::scale, "scale", OpKind::integer, kInt, kInt, kInt},
       {Opcode::mask, "mask", OpKind::integer, kInt, kInt, kInt},
       {Opcode::least, "least", OpKind::integer, kInt, kInt, kInt},
+      {Opcode::quotient, "quotient", OpKind::integer, kInt, kInt, kInt},
       {Opcode::load, "load", OpKind::memory, kVec, kInt},
       {Opcode::load_part, "load_part", OpKind::memory, kVec, kInt, kVec},
       {Opcode::splat, "splat", OpKind::memory, kVec, kInt},
@@ -55,6 +56,7 @@ inline constexpr auto kOpTraits = [] {
       {Opcode::prefetch, "prefetch", OpKind::memory, kNo, kInt},
       {Opcode::increment, "increment", OpKind::memory, kNo, kInt},
       {Opcode::move_bytes, "move_bytes", OpKind::memory, kNo, kInt, kInt, kInt},
+      {Opcode::set_mask, "set_mask", OpKind::memory, kNo, kInt},
       {Opcode::constant, "constant", OpKind::vector, kVec},
       {Opcode::add, "add", OpKind::vector, kVec, kVec, kVec},
       {Opcode::subtract, "subtract", OpKind::vector, kVec, kVec, kVec},
@@ -83,7 +85,7 @@ constexpr bool is_control(Opcode code) { return traits_of(code).kind == OpKind::
 // Whether the op addresses memory at a + imm.
 constexpr bool has_address(Opcode code) {
   if (traits_of(code).kind != OpKind::memory) return code == Opcode::load_integer;
-  return code != Opcode::fence && code != Opcode::move_bytes;
+  return code != Opcode::fence && code != Opcode::move_bytes && code != Opcode::set_mask;
 }
 constexpr int bytes_of(const Op& op) { return op.lanes * size_of(op.type); }
 

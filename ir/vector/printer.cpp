@@ -15,9 +15,11 @@ std::string name_of(Reg reg, RegisterKind kind) { return text(kind == RegisterKi
 
 const char* symbol_of(int comparison) { return std::array{"==", "!=", "<", ">"}[comparison & 3]; }
 
+std::string shifted(Reg reg, int shift) { return shift == 0 ? text('r', reg) : text(1 << shift, "*r", reg); }
+
 std::string address_of(const Op& op) {
-  if (op.imm == 0) return text("[r", op.a, ']');
-  return text("[r", op.a, op.imm > 0 ? "+" : "", op.imm, ']');
+  return text("[r", op.a, op.c == kNoReg ? "" : '+' + shifted(op.c, op.shift), op.imm > 0 ? "+" : "",
+              op.imm == 0 ? "" : text(op.imm), op.masked ? "] masked" : "]");
 }
 
 std::string constant_of(const Op& op) {
@@ -38,6 +40,7 @@ std::string detail_of(const Op& op, const VectorProgram& program) {
     case Opcode::scale:
     case Opcode::mask:
     case Opcode::least:
+    case Opcode::quotient:
       return op.b == kNoReg ? text(op.imm) : "";
     case Opcode::integer:
     case Opcode::data_address:
@@ -80,8 +83,8 @@ std::string line_of(const Op& op, const VectorProgram& program) {
     if (!part.empty()) line += std::exchange(separator, ", ") + part;
   };
   if (op.a != kNoReg) operand(has_address(op.code) ? address_of(op) : name_of(op.a, traits.a));
-  if (op.b != kNoReg) operand(name_of(op.b, traits.b));
-  if (op.c != kNoReg) operand(name_of(op.c, traits.c));
+  if (op.b != kNoReg) operand(op.code == Opcode::offset ? shifted(op.b, op.shift) : name_of(op.b, traits.b));
+  if (traits.c != RegisterKind::none) operand(name_of(op.c, traits.c));
   operand(detail_of(op, program));
   return line;
 }
@@ -93,7 +96,8 @@ std::string to_string(const VectorProgram& program) {
   for (size_t phase = 0; phase < program.phases.size(); ++phase) {
     const PhaseTasks& tasks = program.phases[phase];
     result += text("phase ", phase, ": ", tasks.tasks, tasks.tasks == 1 ? " task" : " tasks");
-    if (tasks.count_argument >= 0)
+    if (!tasks.versions.empty() && tasks.tasks > 1) result += ", as shares of the work";
+    if (tasks.count_argument >= 0 && tasks.versions.empty())
       result += text(" for each ", tasks.count_step, " of argument ", tasks.count_argument);
     result += '\n';
   }

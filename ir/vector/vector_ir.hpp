@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "ir/dtype.hpp"
+#include "ir/sizes.hpp"
 #include "ir/target.hpp"
 
 namespace tilery::core {
@@ -35,11 +36,14 @@ enum class Opcode : uint8_t {
   integer,       // dst = imm
   data_address,  // dst = the address of data[imm]
   load_integer,  // dst = the i64, or the zero-extended u32, at a + imm
-  offset,        // dst = a + b, wrapping; with imm 0, a move
+  offset,        // dst = a + (b << shift), wrapping; with imm 0, a move
   scale,         // dst = a * b, wrapping
   mask,          // dst = a & b
   least,         // dst = min(a, b), signed
-  // Memory, at a + imm. No byte outside the named lanes is touched, and any alignment will do.
+  quotient,      // dst = a / b, rounded down; a is not negative, and b is positive
+  // Memory, at a + imm, and + (c << shift) if there is a c. No byte outside the named lanes is touched, and any
+  // alignment
+  // will do.
   load,        // dst = the first `lanes` lanes, and zeros past them
   load_part,   // dst = all of b, with `lanes` lanes from `lane` on loaded; both are multiples of `lanes`, a power of 2
   splat,       // dst = one element in `lanes` lanes
@@ -50,6 +54,9 @@ enum class Opcode : uint8_t {
   prefetch,    // into L1 or L2, as `lane` is 1 or 2; never faults
   increment,   // adds 1 to an aligned i64, atomically
   move_bytes,  // copies c bytes, at least one, from address b to address a; all three keep their values
+  // Later loads and stores that are `masked` touch only their first a lanes, from 1 to all. Only where the target has
+  // masked_moves.
+  set_mask,
   // Vectors. Arithmetic is on f32 and f64; `add` and `subtract` are on u32 and u64 too, wrapping.
   constant,  // dst = the bits imm in each of `lanes` lanes; with imm 0, all of dst is zero
   add,
@@ -92,6 +99,8 @@ struct Op {
   Reg a = kNoReg;
   Reg b = kNoReg;
   Reg c = kNoReg;
+  uint8_t shift = 0;  // up to 3
+  bool masked = false;
   int64_t imm = 0;
 };
 
@@ -108,7 +117,18 @@ struct PhaseTasks {
   // `count_step` of it. There is always at least one task.
   int count_argument = -1;
   int64_t count_step = 1;
+
+  // Only a phase with named sizes has these. Its cycles are those of the first version whose guards hold, and its tasks
+  // are kShares equal shares of the work, which the code itself turns into the tasks of its loops.
+  struct Version {
+    std::vector<Guard> guards;
+    double cycles_per_point = 0;
+    std::vector<Size> points;  // of each nest's loops, with any counted axis taken as 1
+  };
+  std::vector<Version> versions;
 };
+
+constexpr int64_t kShares = 1 << 16;
 
 // The most threads that have enough to do.
 constexpr int useful_threads(const PhaseTasks& phase) {
@@ -128,6 +148,8 @@ struct VectorProgram {
   std::vector<int16_t> shuffles;
   std::vector<int64_t> data;  // read-only tables
   std::vector<PhaseTasks> phases;
+  SizeTable sizes;
+  int sizes_argument = -1;  // points to the values of the names, if there are any
   // Without it the ops read only args and the two workspaces, and only the plain entry exists.
   bool has_task_entry = false;
   int64_t shared_bytes = 0;   // a multiple of 64

@@ -61,7 +61,9 @@ class Verifier {
     const bool b_is_optional = traits.kind == OpKind::integer || op.code == Opcode::shuffle;
     check_register(op.a, traits.a, true);
     if (!b_is_optional || op.b != kNoReg) check_register(op.b, traits.b, true);
-    check_register(op.c, traits.c, true);
+    check_register(op.c, has_address(op.code) && op.c != kNoReg ? RegisterKind::integer : traits.c, true);
+    require(op.shift == 0 || (op.shift <= 3 && (op.code == Opcode::offset ? op.b : op.c) != kNoReg), "bad shift");
+    require(!op.masked || (sets_mask_ && (op.code == Opcode::load || op.code == Opcode::store)), "it has no mask");
     check_register(op.dst, traits.dst, reads_dst(op.code));
   }
 
@@ -107,6 +109,11 @@ class Verifier {
         return check_parameter(op);
       case Opcode::data_address:
         return require(op.imm >= 0 && op.imm <= std::ssize(program_.data), "no such data");
+      case Opcode::quotient:
+        return require(op.b != kNoReg || op.imm > 0, "bad divisor");
+      case Opcode::set_mask:
+        sets_mask_ = true;
+        return require(target_.features.masked_moves, "the target has no masks");
       case Opcode::load_integer:
         return require(op.type == DType::i64 || op.type == DType::u32, "wrong type");
       case Opcode::load_part:
@@ -174,6 +181,7 @@ class Verifier {
   std::vector<RegisterKind> kinds_;
   std::vector<const Op*> open_;
   unsigned parameters_ = 0;
+  bool sets_mask_ = false;
   int index_ = 0;
 };
 

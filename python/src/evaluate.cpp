@@ -99,6 +99,26 @@ tilery_tensor output_layout(const std::vector<Array>& inputs, const std::optiona
   return layout;
 }
 
+Array allocate_result(const tilery_problem& problem, bool in_torch) {
+  tilery_tensor layout = *problem.out;
+  tilery_result result;
+  // The library takes microseconds to check a new shape. The run will check this one anyway.
+  const tilery_tensor* inputs = problem.inputs;
+  const int a_rows = problem.trans_a ? 1 : 0;
+  const int b_rows = problem.trans_b ? 1 : 0;
+  if (problem.op == TILERY_OP_MATMUL && inputs[0].rank == 2 && inputs[1].rank == 2 &&
+      inputs[0].shape[1 - a_rows] == inputs[1].shape[b_rows]) {
+    result.rank = 2;
+    result.shape[0] = inputs[0].shape[a_rows];
+    result.shape[1] = inputs[1].shape[1 - b_rows];
+  } else {
+    check(tilery_infer_problem(&problem, &result));
+  }
+  layout.rank = result.rank;
+  layout.shape = result.shape;
+  return Array::allocate(layout, in_torch);
+}
+
 }  // namespace
 
 nb::object evaluate(tilery_problem problem, std::vector<Array> inputs, const Keywords& keywords,
@@ -144,22 +164,13 @@ nb::object evaluate(tilery_problem problem, std::vector<Array> inputs, const Key
   problem.out = &layout;
 
   if (has_tensor) torch::refuse_tracing();
-  tilery_kernel* compiled = nullptr;
-  check(tilery_compile_problem(&problem, current_options(), &compiled));
-  const KernelHandle kernel(compiled);
-  if (!out) {
-    const tilery_result* result = tilery_kernel_result(compiled);
-    if (result == nullptr) throw std::bad_alloc();
-    layout.rank = result->rank;
-    layout.shape = result->shape;
-    out = Array::allocate(layout, inputs.front().is_torch());
-  }
+  if (!out) out = allocate_result(problem, !inputs.empty() && inputs.front().is_torch());
   alpha.add_to(args, layout.dtype);
   beta.add_to(args, layout.dtype);
   args.push_back(out->data());
   // The sizes of an einsum's many inputs say nothing of its temporaries'.
   const bool unbounded = problem.op == TILERY_OP_EINSUM && inputs.size() > 3;
-  run(compiled, args, unbounded ? INT64_MAX : elements + out->size());
+  run(problem, args, unbounded ? INT64_MAX : elements + out->size());
   if (writes_tensor) torch::mark_written(out->object());
   if (!copies_back) return out->object();
   keywords.out[nb::ellipsis()] = out->object();

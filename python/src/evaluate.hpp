@@ -1,4 +1,4 @@
-// Completes a problem from Python's arrays and keywords, then compiles and runs it.
+// Completes a problem from Python's arrays and keywords, then runs it.
 #pragma once
 
 #include <vector>

@@ -74,7 +74,9 @@ void bind_kernel(nb::module_& module) {
              handle beta,
              handle out) { return call_kernel(kernel.handle.get(), inputs, {bias, mul, add, alpha, beta, out}); },
           nb::arg("inputs"), optional("bias"), optional("mul"), optional("add"), optional("alpha"), optional("beta"),
-          optional("out"), "Runs on arrays with the spec's dtypes, shapes and strides; a batch is a sequence of them.")
+          optional("out"),
+          "Runs on arrays with the spec's dtypes, shapes and strides; a batch is a sequence of them. "
+          "Named sizes are read from the arrays.")
       .def("__repr__", [](const Kernel& kernel) {
         return nb::str("tilery.compile({!r})").format(property<tilery_kernel_spec>(kernel));
       });

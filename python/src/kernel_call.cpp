@@ -10,6 +10,7 @@
 
 #include "python/src/array.hpp"
 #include "python/src/dtypes.hpp"
+#include "python/src/named_sizes.hpp"
 #include "python/src/numpy.hpp"
 #include "python/src/run.hpp"
 #include "python/src/torch.hpp"
@@ -24,7 +25,9 @@ std::string described(const tilery_tensor& tensor) {
               ") and element strides (", comma_separated(std::span(tensor.strides, tensor.rank)), ')');
 }
 
-void check_layout(const Array& array, const tilery_tensor& wanted, const std::string& name) {
+void check_layout(const Array& array, const tilery_tensor& named, NamedSizes& sizes, const std::string& name) {
+  sizes.learn(named, array);
+  const tilery_tensor wanted = sizes.resolved(named);
   if (!array.is_addressable()) raise(PyExc_ValueError, name, " is misaligned or byte-swapped");
   bool fits = array.dtype() == wanted.dtype && std::ranges::equal(array.shape(), std::span(wanted.shape, wanted.rank));
   for (int axis = 0; fits && axis < wanted.rank; ++axis) {
@@ -32,7 +35,7 @@ void check_layout(const Array& array, const tilery_tensor& wanted, const std::st
   }
   if (fits) return;
   raise(array.dtype() == wanted.dtype ? PyExc_ValueError : PyExc_TypeError, name, " must be ", described(wanted),
-        ", but is ", described(array.tensor()));
+        sizes.remark(), ", but is ", described(array.tensor()));
 }
 
 class Call {
@@ -73,7 +76,7 @@ class Call {
     if (out.is_none() && std::string_view(tilery_kernel_spec(kernel_)).find(" beta=") != std::string_view::npos) {
       raise(PyExc_ValueError, "beta scales the old output, so it needs out=");
     }
-    if (args_.size() + 1 == count_) return add_output(out, "out");
+    if (args_.size() + (sizes_.empty() ? 1 : 2) == count_) return add_output(out, "out");
     if (!out.is_none() && nb::len(out) != 2) raise(PyExc_ValueError, "out must be the pair (dA, dB)");
     const nb::object first = add_output(out.is_none() ? nb::none() : nb::object(out[0]), "dA");
     return nb::make_tuple(first, add_output(out.is_none() ? nb::none() : nb::object(out[1]), "dB"));
@@ -83,6 +86,7 @@ class Call {
     if (std::ranges::any_of(arrays_, &Array::is_torch)) torch::refuse_tracing();
     int64_t elements = 0;
     for (const Array& array : arrays_) elements += std::min<int64_t>(array.size(), INT32_MAX);
+    if (!sizes_.empty()) args_.push_back(sizes_.values());
     python::run(kernel_, args_, arrays_.size() > 4 ? INT64_MAX : elements);
   }
 
@@ -112,7 +116,7 @@ class Call {
   void* add_array(handle object, const std::string& name) {
     const tilery_argument& wanted = next();
     arrays_.push_back((wanted.role == TILERY_ROLE_OUTPUT ? Array::output : Array::input)(object, name.c_str()));
-    check_layout(arrays_.back(), wanted.tensor, name);
+    check_layout(arrays_.back(), wanted.tensor, sizes_, name);
     return arrays_.back().data();
   }
 
@@ -133,7 +137,8 @@ class Call {
 
   nb::object add_output(handle given, const char* name) {
     const auto allocate = [&] {
-      return Array::allocate(next().tensor, first_output_ > 0 && arrays_.front().is_torch()).object();
+      sizes_.choose_strides(next().tensor);
+      return Array::allocate(sizes_.resolved(next().tensor), first_output_ > 0 && arrays_.front().is_torch()).object();
     };
     nb::object out = nb::borrow(given);
     if (given.is_none() && next().indirect) {
@@ -172,6 +177,7 @@ class Call {
 
   const tilery_kernel* kernel_;
   size_t count_;
+  NamedSizes sizes_{kernel_};
   std::vector<void*> args_;
   std::vector<Array> arrays_;
   size_t first_output_ = 0;

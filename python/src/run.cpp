@@ -10,10 +10,10 @@ namespace {
 // Taking the GIL back from a busy thread costs up to 5 ms, and a kernel on this many elements a few microseconds.
 constexpr int64_t kMostElementsUnderGil = 8192;
 
-// The GIL guards these. A run keeps the context that it began with.
+// The GIL guards these. A run keeps the context and the options that it began with.
 std::shared_ptr<tilery_context> current_context;
 std::optional<int> current_threads;
-OptionsHandle options_for_threads;  // made on first use, since that reads the library's variables
+std::shared_ptr<tilery_options> options_for_threads;  // made on first use, since that reads the library's variables
 
 // As Python exits, it ends a daemon thread that asks for the GIL by unwinding it, which would abort the process at
 // nanobind's noexcept frames. Such a thread sleeps here until the process is gone.
@@ -26,6 +26,15 @@ void retake_gil(PyThreadState* state) {
   } guard;
   PyEval_RestoreThread(state);
   guard.returned = true;
+}
+
+template <class Run>
+void run_beside_python(int64_t elements, const Run& run) {
+  const std::shared_ptr<tilery_context> context = current_context;
+  PyThreadState* state = elements > kMostElementsUnderGil ? PyEval_SaveThread() : nullptr;
+  const tilery_status status = run(context.get());
+  if (state != nullptr) retake_gil(state);
+  check(status);
 }
 
 }  // namespace
@@ -57,11 +66,15 @@ const tilery_options* current_options() {
 }
 
 void run(const tilery_kernel* kernel, const std::vector<void*>& args, int64_t elements) {
-  const std::shared_ptr<tilery_context> context = current_context;
-  PyThreadState* state = elements > kMostElementsUnderGil ? PyEval_SaveThread() : nullptr;
-  const tilery_status status = tilery_run_with(kernel, args.data(), context.get());
-  if (state != nullptr) retake_gil(state);
-  check(status);
+  run_beside_python(elements, [&](tilery_context* context) { return tilery_run_with(kernel, args.data(), context); });
+}
+
+void run(const tilery_problem& problem, const std::vector<void*>& args, int64_t elements) {
+  current_options();
+  const std::shared_ptr<tilery_options> options = options_for_threads;
+  run_beside_python(elements, [&](tilery_context* context) {
+    return tilery_run_problem(&problem, options.get(), args.data(), context);
+  });
 }
 
 }  // namespace tilery::python

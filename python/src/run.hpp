@@ -27,5 +27,6 @@ const tilery_options* current_options();
 
 // Lets other Python threads run meanwhile, unless so few elements are involved that it is over sooner.
 void run(const tilery_kernel* kernel, const std::vector<void*>& args, int64_t elements);
+void run(const tilery_problem& problem, const std::vector<void*>& args, int64_t elements);
 
 }  // namespace tilery::python

@@ -5,10 +5,15 @@
 #include <string>
 
 #include "include/tilery/tilery.h"
+#include "runtime/cache/cache.hpp"
 #include "runtime/execute/float_modes.hpp"
+#include "runtime/os/environment.hpp"
 #include "runtime/os/fork_gate.hpp"
+#include "runtime/os/lasting.hpp"
 #include "runtime/pipeline.hpp"
 #include "support/error.hpp"
+
+struct tilery_context : tilery::core::Context {};
 
 struct tilery_options {
   tilery::core::Options options;
@@ -51,5 +56,14 @@ Pointer required(Pointer pointer, const char* name) {
 }
 
 const tilery_options& or_defaults(const tilery_options* options);
+tilery_options with_schedule(tilery_options options, std::string schedule);
+
+inline const Context& or_default(const tilery_context* context) {
+  if (context != nullptr) return *context;
+  return lasting([] { return Context{.threads = default_threads()}; });
+}
+
+// From the cache, and held for the caller.
+tilery_kernel* cached_kernel(HashedBytes name, const tilery_options& options, FunctionRef<Problem()> describe);
 
 }  // namespace tilery::core

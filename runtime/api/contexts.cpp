@@ -4,22 +4,16 @@
 #include <utility>
 
 #include "runtime/api/boundary.hpp"
+#include "runtime/api/recent_problems.hpp"
 #include "runtime/cache/cache.hpp"
 #include "runtime/execute/workspace.hpp"
 #include "runtime/os/environment.hpp"
-#include "runtime/os/lasting.hpp"
+#include "runtime/os/of_thread.hpp"
 #include "support/arithmetic.hpp"
 
 using namespace tilery::core;
 
-struct tilery_context : Context {};
-
 namespace {
-
-const Context& or_default(const tilery_context* context) {
-  if (context != nullptr) return *context;
-  return lasting([] { return Context{.threads = default_threads()}; });
-}
 
 [[gnu::flatten]] tilery_status run(const tilery_kernel* kernel, void* const* args, const tilery_context* context) {
   return guarded([&] { required(kernel, "kernel")->get().run(required(args, "args"), or_default(context)); });
@@ -77,6 +71,9 @@ size_t tilery_context_workspace_size(const tilery_context* context, const tilery
 
 size_t tilery_free_thread_workspace() {
   size_t bytes = 0;
-  guarded([&] { bytes = std::exchange(thread_workspace(0), Pages()).size(); });
+  guarded([&] {
+    bytes = std::exchange(thread_workspace(0), Pages()).size();
+    of_thread<RecentProblems>() = {};
+  });
   return bytes;
 }

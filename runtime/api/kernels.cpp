@@ -1,8 +1,10 @@
 // Compiling, holding and reading kernels.
 #include "compiler/frontend/frontend.hpp"
 #include "runtime/api/boundary.hpp"
+#include "runtime/api/recent_problems.hpp"
 #include "runtime/api/typed_problem.hpp"
 #include "runtime/cache/cache.hpp"
+#include "runtime/os/of_thread.hpp"
 #include "targets/targets.hpp"
 
 using namespace tilery::core;
@@ -15,13 +17,6 @@ namespace {
   return Cache::of_process().find_or_compile(key, options, describe);
 }
 
-tilery_kernel* cached(HashedBytes name, const tilery_options* given, FunctionRef<Problem()> describe) {
-  const tilery_options& options = or_defaults(given);
-  const CacheKey key{{options.key, options.key_hash}, name};
-  tilery_kernel* kernel = Cache::of_process().find(key);
-  return kernel != nullptr ? kernel : compiled(key, options.options, describe);
-}
-
 // What `read` gives of the kernel, or else null or zero.
 template <class Read>
 auto property(const tilery_kernel* kernel, Read read) noexcept {
@@ -32,19 +27,37 @@ auto property(const tilery_kernel* kernel, Read read) noexcept {
 
 }  // namespace
 
+tilery_kernel* tilery::core::cached_kernel(HashedBytes name, const tilery_options& options,
+                                           FunctionRef<Problem()> describe) {
+  const CacheKey key{{options.key, options.key_hash}, name};
+  tilery_kernel* kernel = Cache::of_process().find(key);
+  return kernel != nullptr ? kernel : compiled(key, options.options, describe);
+}
+
 tilery_status tilery_infer(const char* spec, tilery_result* result) {
   return guarded_compile([&] { *required(result, "result") = result_of(parse_spec(required(spec, "spec"))); });
 }
 
 tilery_status tilery_infer_problem(const tilery_problem* problem, tilery_result* result) {
-  return guarded_compile(
-      [&] { *required(result, "result") = result_of(TypedProblem(*required(problem, "problem")).normalized()); });
+  return guarded([&] {
+    const TypedProblem typed(*required(problem, "problem"));
+    const CacheKey key = {{}, typed.key()};
+    auto& place = of_thread<RecentProblems>().results.place_of(key);
+    if (place.has(key)) {
+      *required(result, "result") = place.value;
+      return;
+    }
+    const NoFork no_fork;
+    const ScopedFloatModes plain_modes(kDefaultFloatModes);
+    *required(result, "result") = result_of(typed.normalized());
+    if (key.problem.bytes.size() <= RecentProblems::kLongestKey) place.take(key, *result);
+  });
 }
 
 [[gnu::flatten]] tilery_status tilery_compile(const char* spec, const tilery_options* options, tilery_kernel** kernel) {
   return guarded([&] {
     *required(kernel, "kernel") = nullptr;
-    *kernel = cached(hashed(required(spec, "spec")), options, [&] { return parse_spec(spec); });
+    *kernel = cached_kernel(hashed(required(spec, "spec")), or_defaults(options), [&] { return parse_spec(spec); });
   });
 }
 
@@ -53,7 +66,7 @@ tilery_status tilery_infer_problem(const tilery_problem* problem, tilery_result*
   return guarded([&] {
     *required(kernel, "kernel") = nullptr;
     const TypedProblem typed(*required(problem, "problem"));
-    *kernel = cached(typed.key(), options, [&] { return typed.normalized(); });
+    *kernel = cached_kernel(typed.key(), or_defaults(options), [&] { return typed.normalized(); });
   });
 }
 
@@ -96,6 +109,20 @@ size_t tilery_kernel_code_size(const tilery_kernel* kernel) {
 
 double tilery_kernel_compile_seconds(const tilery_kernel* kernel) {
   return kernel != nullptr ? kernel->compile_seconds : 0;
+}
+
+const char* tilery_kernel_size_name(const tilery_kernel* kernel, size_t index) {
+  return property(kernel, [&](const Kernel& held) {
+    const SizeTable& sizes = held.signature().sizes();
+    return index < static_cast<size_t>(sizes.given_count()) ? sizes[static_cast<int>(index)].name.c_str() : nullptr;
+  });
+}
+
+tilery_status tilery_kernel_result_at(const tilery_kernel* kernel, const int64_t* sizes, tilery_result* result) {
+  return guarded([&] {
+    const Signature& signature = required(kernel, "kernel")->get().signature();
+    *required(result, "result") = signature.result_at(signature.sizes().empty() ? sizes : required(sizes, "sizes"));
+  });
 }
 
 size_t tilery_kernel_argument_count(const tilery_kernel* kernel) {

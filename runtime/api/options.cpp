@@ -43,6 +43,11 @@ tilery_status change(tilery_options* options, Change apply) {
 
 }  // namespace
 
+tilery_options with_schedule(tilery_options options, std::string schedule) {
+  options.options.schedule = std::move(schedule);
+  return completed(std::move(options));
+}
+
 const tilery_options& or_defaults(const tilery_options* options) {
   if (options != nullptr) return *options;
   return lasting([] {

@@ -19,14 +19,9 @@ static_assert(TILERY_ACT_SILU == static_cast<int>(Activation::silu) &&
 static_assert(TILERY_VIEW_RESHAPE_F == static_cast<int>(View::Kind::reshape_f) &&
               TILERY_ORDER_F == static_cast<int>(Order::f));
 
-// The struct of release 0.1 ends before `mul`, and nothing past a caller's struct may be read.
-constexpr size_t kFirstStructSize = offsetof(tilery_problem, mul);
-const tilery_tensor* mul_of(const tilery_problem& given) {
-  return given.struct_size > kFirstStructSize ? given.mul : nullptr;
-}
-const tilery_tensor* add_of(const tilery_problem& given) {
-  return given.struct_size > kFirstStructSize ? given.add : nullptr;
-}
+// Where the structs of older headers end.
+constexpr size_t kSizeWithoutMul = offsetof(tilery_problem, mul);
+constexpr size_t kSizeWithoutNames = offsetof(tilery_problem, sizes);
 
 // These take values: `refuse` takes references, which would make every caller keep its variables in memory.
 [[noreturn, gnu::noinline]] void refuse_field(const char* owner, const char* name, int value, int64_t most) {
@@ -56,12 +51,21 @@ uint64_t as_bytes(Fields... fields) {
 
 Ints ints(const int64_t* values, int count) { return {values, values + count}; }
 
-Tensor to_tensor(const tilery_tensor& given) {
-  Tensor tensor{.type = static_cast<DType>(given.dtype), .shape = ints(given.shape, given.rank)};
-  tensor.strides = given.strides != nullptr ? ints(given.strides, given.rank)
-                                            : dense_strides(tensor.shape, static_cast<Order>(given.order));
+// Of the codes for names, only the problem's own count as such.
+Ints numbers_and_names(const int64_t* values, int count, size_t names) {
+  Ints all = ints(values, count);
+  for (int64_t& value : all)
+    if (is_name(value) && static_cast<size_t>(name_index(value)) >= names) value = as_number(value);
+  return all;
+}
+
+Tensor to_tensor(const tilery_tensor& given, size_t names) {
+  Tensor tensor = dense_tensor(static_cast<DType>(given.dtype), numbers_and_names(given.shape, given.rank, names),
+                               given.strides != nullptr ? Order::c : static_cast<Order>(given.order));
+  if (given.strides != nullptr) tensor.strides = numbers_and_names(given.strides, given.rank, names);
   for (const tilery_view& view : std::span(given.views, given.view_count))
-    tensor.views.push_back({static_cast<View::Kind>(view.kind), ints(view.values, view.rank)});
+    tensor.views.push_back({static_cast<View::Kind>(view.kind),
+                            numbers_and_names(view.values, view.rank, view.kind == TILERY_VIEW_PERMUTE ? 0 : names)});
   return tensor;
 }
 
@@ -82,6 +86,7 @@ struct KeyWriter {
     hash = std::rotl(hash, 23) + word * 0x9e3779b97f4a7c15;
   }
   void add_list(const int64_t* values, int count, const char* name);
+  void add_text(std::string_view text);
   void add_tensor(const tilery_tensor& tensor, const char* name, bool shaped = true);
   void add_problem(const tilery_problem& problem);
 };
@@ -89,6 +94,15 @@ struct KeyWriter {
 [[gnu::always_inline]] inline void KeyWriter::add_list(const int64_t* values, int count, const char* name) {
   if (values == nullptr && count > 0) refuse_missing(name, "numbers", count);
   for (const int64_t value : std::span(values, count)) add(static_cast<uint64_t>(value));
+}
+
+// Its last word has a zero byte.
+[[gnu::always_inline]] inline void KeyWriter::add_text(std::string_view text) {
+  for (size_t copied = sizeof(uint64_t); copied == sizeof(uint64_t); text.remove_prefix(copied)) {
+    uint64_t word = 0;
+    copied = text.copy(reinterpret_cast<char*>(&word), sizeof word);
+    add(word);
+  }
 }
 
 [[gnu::always_inline]] inline void KeyWriter::add_tensor(const tilery_tensor& tensor, const char* name, bool shaped) {
@@ -111,7 +125,8 @@ struct KeyWriter {
 
 [[gnu::always_inline]] inline void KeyWriter::add_problem(const tilery_problem& problem) {
   constexpr const char* kName = "the problem";
-  if (problem.struct_size != sizeof problem && problem.struct_size != kFirstStructSize)
+  if (problem.struct_size != sizeof problem && problem.struct_size != kSizeWithoutMul &&
+      problem.struct_size != kSizeWithoutNames)
     refuse("the problem's struct_size is ", problem.struct_size, ", not ", sizeof problem,
            ": start from an op's function, such as tilery_matmul, in this library's header");
   if (problem.input_count > kMaxConcatInputs)
@@ -123,7 +138,17 @@ struct KeyWriter {
                within(problem.alpha_source, TILERY_EACH, kName, "alpha_source"),
                within(problem.beta_source, TILERY_EACH, kName, "beta_source"), problem.out != nullptr,
                problem.bias != nullptr, (mul_of(problem) != nullptr ? 1 : 0) + (add_of(problem) != nullptr ? 2 : 0)));
-  add(problem.input_count << 32 | as_bytes(problem.trans_a, problem.trans_b, problem.packed_b, problem.reduce));
+  const size_t names = size_count_of(problem);
+  if (names >= kMostNames) refuse(names, " named sizes are past the limit of ", kMostNames - 1);
+  if (names > 0 && problem.sizes == nullptr) refuse_missing(kName, "sizes", static_cast<int>(names));
+  add(problem.input_count << 32 | (names > 0 ? uint64_t{1} << 63 : 0) |
+      as_bytes(problem.trans_a, problem.trans_b, problem.packed_b, problem.reduce));
+  if (names > 0) add(names);
+  for (size_t index = 0; index < names; ++index) {
+    if (problem.sizes[index].name == nullptr) refuse("a size's name is null");
+    add(static_cast<uint64_t>(problem.sizes[index].bound));
+    add_text(problem.sizes[index].name);
+  }
   add(std::bit_cast<uint64_t>(problem.alpha));
   add(std::bit_cast<uint64_t>(problem.beta));
   for (const tilery_tensor& input : std::span(problem.inputs, problem.input_count)) add_tensor(input, "an input");
@@ -150,11 +175,7 @@ struct KeyWriter {
     add_list(problem.axes_a, problem.axes_count, "axes_a");
     add_list(problem.axes_b, problem.axes_count, "axes_b");
   }
-  for (std::string_view rest = problem.equation != nullptr ? problem.equation : ""; !rest.empty();) {
-    uint64_t word = 0;
-    rest.remove_prefix(rest.copy(reinterpret_cast<char*>(&word), sizeof word));
-    add(word);
-  }
+  if (problem.equation != nullptr) add_text(problem.equation);
 }
 
 KeyWriter written(const tilery_problem& problem, std::span<uint64_t> room) {
@@ -190,8 +211,12 @@ Problem TypedProblem::normalized() const {
                   .alpha = to_scalar(given.alpha_source, given.alpha),
                   .beta = to_scalar(given.beta_source, given.beta),
                   .activation = static_cast<Activation>(given.act)};
+  const size_t names = size_count_of(given);
+  for (size_t index = 0; index < names; ++index)
+    problem.sizes.add_name(given.sizes[index].name,
+                           given.sizes[index].bound != 0 ? given.sizes[index].bound : kLargestNamedExtent);
   for (const tilery_tensor& input : std::span(given.inputs, given.input_count))
-    problem.inputs.push_back({to_tensor(input)});
+    problem.inputs.push_back({to_tensor(input, names)});
   if (given.op == TILERY_OP_BATCHED_GEMM || given.op == TILERY_OP_BATCHED_GEMM_GRAD || given.batch != 0)
     problem.batch = given.batch == TILERY_BATCH_ARG ? Batch{.at_call = true} : Batch{.count = given.batch};
   if (given.axes_a != nullptr || given.axes_b != nullptr)
@@ -201,17 +226,23 @@ Problem TypedProblem::normalized() const {
   else if (given.axes_count != 0)
     refuse("the option axes applies only to tensordot");
   if (given.perm != nullptr) problem.perm = ints(given.perm, given.perm_count);
-  if (given.shape != nullptr || given.op == TILERY_OP_RESHAPE) problem.shape = ints(given.shape, given.shape_count);
-  if (given.bias != nullptr) problem.bias = to_tensor(*given.bias);
-  if (mul_of(given) != nullptr) problem.mul = to_tensor(*given.mul);
-  if (add_of(given) != nullptr) problem.add = to_tensor(*given.add);
+  if (given.shape != nullptr || given.op == TILERY_OP_RESHAPE)
+    problem.shape = numbers_and_names(given.shape, given.shape_count, names);
+  if (given.bias != nullptr) problem.bias = to_tensor(*given.bias, names);
+  if (mul_of(given) != nullptr) problem.mul = to_tensor(*given.mul, names);
+  if (add_of(given) != nullptr) problem.add = to_tensor(*given.add, names);
   if (given.out != nullptr && given.out->rank == TILERY_RESULT_RANK) {
     problem.out_type = static_cast<DType>(given.out->dtype);
     problem.out_order = static_cast<Order>(given.out->order);
   } else if (given.out != nullptr) {
-    problem.out = to_tensor(*given.out);
+    problem.out = to_tensor(*given.out, names);
   }
-  return normalize(std::move(problem));
+  problem = normalize(std::move(problem));
+  for (int index = 0; index < static_cast<int>(names); ++index)
+    if (const std::string& name = problem.sizes[index].name; name != given.sizes[index].name)
+      refuse("the sizes must be listed in the order of their first use, but ", name, " is used before ",
+             given.sizes[index].name);
+  return problem;
 }
 
 }  // namespace tilery::core

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -9,6 +10,17 @@
 #include "runtime/cache/hashed_bytes.hpp"
 
 namespace tilery::core {
+
+// Older headers lack the last fields, and nothing past a caller's struct may be read.
+inline const tilery_tensor* mul_of(const tilery_problem& given) {
+  return given.struct_size > offsetof(tilery_problem, mul) ? given.mul : nullptr;
+}
+inline const tilery_tensor* add_of(const tilery_problem& given) {
+  return given.struct_size > offsetof(tilery_problem, add) ? given.add : nullptr;
+}
+inline size_t size_count_of(const tilery_problem& given) {
+  return given.struct_size > offsetof(tilery_problem, size_count) ? given.size_count : 0;
+}
 
 // A caller's problem, known to have no null pointer, wild count or unknown enumerator. The rest is the front end's to
 // check.

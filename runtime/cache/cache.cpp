@@ -15,7 +15,7 @@
 namespace tilery::core {
 namespace {
 
-constexpr size_t kMostNames = 8;
+constexpr size_t kMostKeys = 8;
 // The name itself, its nodes in the list and the table, and the allocator's headers.
 constexpr size_t kBytesPerName = 224;
 
@@ -59,7 +59,8 @@ Cache::Entry* Cache::hold_if_ready(const CacheKey& key) const {
   return entry;
 }
 
-Cache::Entry* Cache::find_or_compile(const CacheKey& key, const Options& options, FunctionRef<Problem()> describe) {
+Cache::Entry* Cache::find_or_compile(const CacheKey& key, const Options& options, FunctionRef<Problem()> describe,
+                                     std::span<const int64_t> first_values) {
   const auto start = std::chrono::steady_clock::now();
   const NoFork no_fork;
   const Problem problem = describe();
@@ -72,7 +73,8 @@ Cache::Entry* Cache::find_or_compile(const CacheKey& key, const Options& options
       if (wants_call_counts()) count_calls(stages.vector, *options.target, call_counter(spec));
       const Kernel& kernel = entry->kernel.emplace(problem, spec, stages, *options.target);
       entry->compile_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-      report_kernel(spec, kernel.executable());
+      report_kernel(spec, first_values.empty() ? "" : "  # sizes: " + problem.sizes.assignments(first_values),
+                    kernel.executable());
     }
     Lock lock(mutex_);
     if (!by_name_.contains(key)) add_name(*entry, key);
@@ -165,7 +167,7 @@ void Cache::add_name(Entry& entry, const CacheKey& key) {
   by_name_.emplace(name.key, &entry);
   charge(entry, name.bytes.size() + kBytesPerName);
   entry.names.splice(entry.names.end(), added);
-  if (entry.names.size() <= kMostNames) return;
+  if (entry.names.size() <= kMostKeys) return;
   const auto oldest = std::next(entry.names.begin());
   by_name_.erase(oldest->key);
   charge(entry, 0 - (oldest->bytes.size() + kBytesPerName));

@@ -62,8 +62,10 @@ class Cache {
   static Cache& of_process();
 
   // Each of these holds the entry for its caller. `describe` gives the normalized problem, and is called on a miss.
+  // The log gets `first_values`, if the values of its names are known already.
   Entry* find(const CacheKey& key);
-  Entry* find_or_compile(const CacheKey& key, const Options& options, FunctionRef<Problem()> describe);
+  Entry* find_or_compile(const CacheKey& key, const Options& options, FunctionRef<Problem()> describe,
+                         std::span<const int64_t> first_values = {});
   static void hold(Entry* entry) { entry->holders.fetch_add(1, std::memory_order_relaxed); }
 
   void release(Entry* entry);

@@ -19,6 +19,8 @@ class Signature {
   ~Signature() = default;
 
   const tilery_result& result() const { return result_; }
+  tilery_result result_at(const int64_t* sizes) const;
+  const SizeTable& sizes() const { return sizes_; }
   const tilery_argument* argument(size_t index) const;  // null past the last
 
  private:
@@ -29,6 +31,7 @@ class Signature {
   };
 
   tilery_result result_;
+  SizeTable sizes_;
   std::vector<Run> runs_;
 };
 

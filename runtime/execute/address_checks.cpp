@@ -20,6 +20,10 @@ struct Footprint {
 
 AddressChecks::AddressChecks(const Problem& problem) {
   if (problem.packed_b) tag_ = packed_tag(problem);
+  if (!problem.sizes.empty()) {
+    named_ = std::make_unique<SizeChecks>(problem);
+    return;
+  }
   const std::vector<Argument> all = arguments(problem);
   const bool no_items = problem.batch && !problem.batch->at_call && problem.batch->count == 0;
   std::vector<Footprint> footprints;

@@ -3,11 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "compiler/frontend/frontend.hpp"
+#include "runtime/execute/size_checks.hpp"
 
 namespace tilery::core {
 
@@ -18,7 +20,9 @@ class AddressChecks {
   explicit AddressChecks(const Problem& problem);
 
   void check(void* const* args) const {
-    if (count_argument_ != kNone) [[unlikely]] {
+    if (named_) {
+      named_->check(args);
+    } else if (count_argument_ != kNone) [[unlikely]] {
       check_counted(args);
     } else {
       apply(rules_, args);
@@ -29,7 +33,9 @@ class AddressChecks {
     if (found != tag_.bits) refuse_packed(found);
   }
 
-  size_t resident_bytes() const { return rules_.capacity() * sizeof(Rule) + tag_.spec.size(); }
+  size_t resident_bytes() const {
+    return rules_.capacity() * sizeof(Rule) + tag_.spec.size() + (named_ ? named_->resident_bytes() : 0);
+  }
 
  private:
   // Neither the output nor an argument from `first` to `end` is null, and none of those lies in the `span` bytes
@@ -64,6 +70,7 @@ class AddressChecks {
   size_t rules_without_items_ = 0;  // the first ones: all that hold for an empty batch
   int count_argument_ = kNone;
   PackedTag tag_;
+  std::unique_ptr<const SizeChecks> named_;  // in place of the rules, where sizes have names
 };
 
 }  // namespace tilery::core

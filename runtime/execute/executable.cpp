@@ -17,9 +17,17 @@
 namespace tilery::core {
 namespace {
 
-PhaseTasks with_count(PhaseTasks phase, void* const* args) {
-  if (phase.count_argument < 0) return phase;
-  const int64_t count = *static_cast<const int64_t*>(args[phase.count_argument]);
+// The tasks and cycles that a phase has in one call. `values` are those of all sizes.
+PhaseTasks in_call(const PhaseTasks& phase, void* const* args, std::span<const int64_t> values) {
+  const int64_t count = phase.count_argument < 0 ? 1 : *static_cast<const int64_t*>(args[phase.count_argument]);
+  for (const PhaseTasks::Version& version : phase.versions) {
+    if (!all_hold(version.guards, values)) continue;
+    double points = 0;
+    for (const Size& each : version.points) points += each.real_at(values);
+    return {phase.tasks, points * version.cycles_per_point * static_cast<double>(count)};
+  }
+  if (!phase.versions.empty()) return {phase.tasks, 0};
+  if (phase.count_argument < 0) return {phase.tasks, phase.cycles};
   const int64_t steps = std::clamp<int64_t>(ceil_div(count, phase.count_step), 1, kAllTasks / phase.tasks);
   return {.tasks = phase.tasks * steps, .cycles = phase.cycles * static_cast<double>(steps)};
 }
@@ -57,6 +65,7 @@ struct Executable::Job {
 Executable::Executable(const VectorProgram& program, const Target& target)
     : shared_bytes_(static_cast<size_t>(program.shared_bytes)),
       private_bytes_(static_cast<size_t>(program.private_bytes)),
+      sizes_argument_(program.sizes_argument),
       target_(&target) {
   if (!host_runs(target.isa))
     throw Error(Fault::unavailable,
@@ -67,7 +76,10 @@ Executable::Executable(const VectorProgram& program, const Target& target)
   if (program.has_task_entry) {
     for (const PhaseTasks& phase : program.phases)
       most_threads_ = std::max(most_threads_, phase.count_argument < 0 ? useful_threads(phase) : kMaxThreads);
-    if (divides()) phases_ = program.phases;
+    if (divides()) {
+      phases_ = program.phases;
+      sizes_ = program.sizes;
+    }
   }
   if (target.isa == Isa::interpreter) {
     code_bytes_ = program.ops.size() * sizeof(Op) + program.shuffles.size() * sizeof(int16_t) +
@@ -114,13 +126,17 @@ void Executable::run_phases(void* const* args, std::byte* workspace, const Conte
 }
 
 void Executable::run_divided(void* const* args, std::byte* workspace, const Context& context) const {
+  const Ints values = sizes_.empty() ? Ints{}
+                                     : sizes_.values({static_cast<const int64_t*>(args[sizes_argument_]),
+                                                      static_cast<size_t>(sizes_.given_count())});
   int wanted = 1;
-  for (const PhaseTasks& phase : phases_) wanted = std::max(wanted, useful_threads(with_count(phase, args)));
+  for (const PhaseTasks& phase : phases_) wanted = std::max(wanted, useful_threads(in_call(phase, args, values)));
   wanted = std::min(wanted, context.threads);
+  if (wanted == 1) return run_tasks(args, workspace, workspace + shared_bytes_, -1, 0, kAllTasks);
   const bool own_pool = context.parallel_for == nullptr;
   const Team team(own_pool ? wanted : 1);
   for (int64_t index = 0; index < std::ssize(phases_); ++index) {
-    const PhaseTasks phase = with_count(phases_[index], args);
+    const PhaseTasks phase = in_call(phases_[index], args, values);
     const int ranges = std::min(useful_threads(phase), own_pool ? team.size() : wanted);
     Job job{this, args, workspace, index, phase.tasks, ranges};
     if (own_pool || ranges == 1)

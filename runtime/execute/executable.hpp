@@ -67,6 +67,8 @@ class Executable {
   int most_threads_ = 1;
   size_t code_bytes_ = 0;
   std::vector<PhaseTasks> phases_;
+  SizeTable sizes_;
+  int sizes_argument_;
   const Target* target_;
   std::optional<CodeBlock> code_;
   std::unique_ptr<const UnwindRegistration> registration_;  // after code_, so that it ends first

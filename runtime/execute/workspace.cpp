@@ -1,6 +1,5 @@
 #include "runtime/execute/workspace.hpp"
 
-#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -8,7 +7,7 @@
 #include <memory>
 #include <new>
 
-#include "runtime/os/lasting.hpp"
+#include "runtime/os/of_thread.hpp"
 #include "support/error.hpp"
 
 namespace tilery::core {
@@ -20,15 +19,6 @@ constexpr size_t kLeastForHugePages = 128 << 10;
 
 [[noreturn]] void out_of_memory(size_t bytes) {
   throw Error(Fault::out_of_memory, text("out of memory for a workspace of ", bytes, " bytes"));
-}
-
-// A thread_local with a destructor would be dead by the time static destructors run.
-pthread_key_t workspace_key() {
-  return lasting([] {
-    pthread_key_t key = 0;
-    if (pthread_key_create(&key, [](void* pages) { delete static_cast<Pages*>(pages); }) != 0) throw std::bad_alloc();
-    return key;
-  });
 }
 
 }  // namespace
@@ -55,16 +45,10 @@ Pages::~Pages() {
 }
 
 Pages& thread_workspace(size_t bytes) {
-  const pthread_key_t key = workspace_key();
-  auto* pages = static_cast<Pages*>(pthread_getspecific(key));
-  if (pages == nullptr) [[unlikely]] {
-    auto made = std::make_unique<Pages>();
-    if (pthread_setspecific(key, made.get()) != 0) throw std::bad_alloc();
-    pages = made.release();
-  }
-  if (pages->size() < bytes) [[unlikely]]
-    *pages = Pages(bytes);
-  return *pages;
+  auto& pages = of_thread<Pages>();
+  if (pages.size() < bytes) [[unlikely]]
+    pages = Pages(bytes);
+  return pages;
 }
 
 }  // namespace tilery::core

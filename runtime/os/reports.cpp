@@ -39,8 +39,8 @@ void log_line(std::string_view line) {
     append_to("TILERY_LOG", log_path(), 0, text(line, "\n"));
 }
 
-void report_kernel(std::string_view spec, const Executable& executable) {
-  log_line(spec);
+void report_kernel(std::string_view spec, std::string_view comment, const Executable& executable) {
+  log_line(text(spec, comment));
   if (!wants_perf_map() || executable.function() == nullptr) return;
   // perf looks nowhere else. Others may write in that folder, so a link there is not followed.
   append_to("TILERY_PERF_MAP", text("/tmp/perf-", getpid(), ".map"), O_NOFOLLOW,

@@ -12,7 +12,7 @@ class Executable;
 void log_line(std::string_view line);
 
 // To TILERY_LOG and to the perf map.
-void report_kernel(std::string_view spec, const Executable& executable);
+void report_kernel(std::string_view spec, std::string_view comment, const Executable& executable);
 
 // To TILERY_LOG, as a comment, unless a tool has set a handler before its first call of the library.
 inline void (*warning_handler)(const std::string&) = nullptr;

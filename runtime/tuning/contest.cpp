@@ -32,15 +32,18 @@ Entrant enter_whole(Workbench& bench, const Program& program, const Plan& plan, 
   return {std::move(kernel), std::move(timer), true};
 }
 
-double total_cycles(const Program& program, const Plan& plan, const Target& target) {
+double total_cycles(const Program& program, const Plan& plan, const Target& target, std::span<const int64_t> given) {
+  const Ints values = program.sizes.values(given);
   double cycles = 0;
   for (size_t phase = 0; phase < plan.size(); ++phase)
-    cycles += runs_of(program, phase) * cycles_of(program.phases[phase], plan[phase], target);
+    if (runs_at(program, phase, values))
+      cycles += runs_of(program, phase) * cycles_of(program.phases[phase], plan[phase], target) *
+                work_over_typical(program.phases[phase], values);
   return cycles;
 }
 
 bool Contest::takes_other_phases(double cycles) const {
-  return plan.size() > 1 && total_cycles(program, plan, target) <= cycles;
+  return plan.size() > 1 && total_cycles(program, plan, target, given) <= cycles;
 }
 
 Entrant Contest::enter(Workbench& bench, const PhaseSchedule& schedule, double cycles, double sample_seconds) const {
@@ -54,14 +57,17 @@ Entrant Contest::enter_alone(Workbench& bench, const PhaseSchedule& schedule, do
                              double sample_seconds) const {
   const Phase& whole = program.phases[phase];
   const double share = cycles / runs_of(program, phase) / cycles_of(whole, schedule, target);
-  const Excerpt excerpt =
-      share < 0.5 ? excerpt_of(whole, schedule, target, share, bench.threads()) : Excerpt{whole, schedule};
+  const Excerpt excerpt = share < 0.5 && !whole.depends_on_sizes()
+                              ? excerpt_of(whole, schedule, target, share, bench.threads())
+                              : Excerpt{whole, schedule};
   Program alone = {{excerpt.phase}, program.argument_count, program.temporary_bytes};
+  alone.sizes = program.sizes;
+  alone.phases.front().is_alternative = false;
   if (const auto& loop = program.shared_loop; loop && loop->holds(phase))
     alone.shared_loop = {loop->count, loop->count_argument, loop->parallel, loop->steps, 0, 1};
   if (excerpt.cut_axes.empty()) {
     Entrant entrant = enter_whole(bench, alone, {schedule}, target, sample_seconds);
-    entrant.is_whole = plan.size() == 1;
+    entrant.is_whole = end_of_versions(program, 0) == plan.size();
     return entrant;
   }
   std::vector<Workbench::Stride> strides;

@@ -17,14 +17,19 @@ struct Entrant {
 Entrant enter_whole(Workbench& bench, const Program& program, const Plan& plan, const Target& target,
                     double sample_seconds);
 
-// The model's cost of all runs of all phases.
-double total_cycles(const Program& program, const Plan& plan, const Target& target);
+// The model's cost of all runs of all phases. `given` has the values of the program's names.
+double total_cycles(const Program& program, const Plan& plan, const Target& target,
+                    std::span<const int64_t> given = {});
 
 struct Contest {
   const Program& program;
   const Target& target;
   Plan plan;
   size_t phase;
+  Ints given;  // the values of the program's names
+
+  // Not a version for other values.
+  bool runs() const { return runs_at(program, phase, program.sizes.values(given)); }
 
   // Whether entrants of that length run the other phases too. They should if they can: phases share the caches.
   bool takes_other_phases(double cycles) const;

@@ -96,7 +96,9 @@ Operands::Operands(const Problem& problem, const OperandLayout& layout, bool for
   const int64_t batch = !problem.batch ? 1 : problem.batch->at_call ? layout.batch_at_call : problem.batch->count;
   double spanned = 0;
   double touched = 0;
-  for (const Argument& argument : arguments(problem)) {
+  std::vector<Argument> all = arguments(with_values(problem, layout.sizes));
+  if (!problem.sizes.empty()) all.push_back(arguments(problem).back());
+  for (const Argument& argument : all) {
     const ByteRange range = byte_range(argument.tensor);
     const Buffer buffer{argument, argument.form == Argument::Form::single ? 1 : batch, range.end - range.begin};
     buffers_.insert(buffers_.end(), argument.repeat, buffer);
@@ -130,6 +132,8 @@ Operands::Operands(const Problem& problem, const OperandLayout& layout, bool for
     args_.push_back(buffer.addresses.empty() ? static_cast<void*>(buffer.origin) : buffer.addresses.data());
     if (buffer.argument.role == ArgumentRole::count) {
       std::memcpy(buffer.origin, &batch, sizeof batch);
+    } else if (buffer.argument.role == ArgumentRole::sizes) {
+      std::memcpy(buffer.origin, layout.sizes.data(), buffer.item_bytes);
     } else {
       fill(args_.size() - 1);
     }

@@ -20,6 +20,7 @@ struct OperandLayout {
   int64_t least_bytes = 0;  // there are as many copies of all operands as it takes to fill these
   // They lie 16 bytes past a cache line, in small pages. Otherwise they start at one, in huge pages if they are large.
   bool like_malloc = false;
+  Ints sizes;  // the values of the problem's names
 };
 
 // Products get small integers, whose sums are exact in any order.

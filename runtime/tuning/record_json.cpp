@@ -20,7 +20,7 @@ std::string checksum(const TuningRecord& record) {
                                                        record.rival_speedup, '\n', operands_of(record), '\n');
   return digest(text(format, record.spec, '\n', record.cpu, '\n', record.target, '\n', record.threads, '\n',
                      record.schedule, '\n', record.revision, '\n', record.fingerprint, '\n', record.default_seconds,
-                     '\n', record.tuned_seconds));
+                     '\n', record.tuned_seconds, record.format >= kRecordFormatWithSizes ? '\n' + record.sizes : ""));
 }
 
 struct Fields {
@@ -33,6 +33,7 @@ struct Fields {
     if (name == "target") record.target = value;
     if (name == "schedule") record.schedule = value;
     if (name == "fingerprint") record.fingerprint = value;
+    if (name == "sizes") record.sizes = value;
     if (name == "operands") record.cold = value == "cold";
     if (const auto* known = std::ranges::find(kVerdictNames, value); name == "verdict" && known != kVerdictNames.end())
       record.verdict = static_cast<Verdict>(known - kVerdictNames.begin());
@@ -48,7 +49,7 @@ struct Fields {
     if (name == "threads") record.threads = whole;
     if (name == "revision") record.revision = whole;
   }
-  bool has_known_format() const { return record.format >= 1 && record.format <= kRecordFormat; }
+  bool has_known_format() const { return record.format >= 1 && record.format <= kRecordFormatWithSizes; }
   bool is_record() const { return has_known_format() && stored_checksum == checksum(record); }
 
   TuningRecord take() {
@@ -58,6 +59,7 @@ struct Fields {
       record.rival_speedup = gains ? record.default_seconds / record.tuned_seconds : 0;
       record.cold = false;
     }
+    if (record.format < kRecordFormatWithSizes) record.sizes.clear();
     return std::move(record);
   }
 };
@@ -116,6 +118,7 @@ std::string to_json_line(const TuningRecord& record) {
     object.update({{"verdict", name_of(record.verdict)},
                    {"rival_speedup", record.rival_speedup},
                    {"operands", operands_of(record)}});
+  if (record.format >= kRecordFormatWithSizes) object["sizes"] = record.sizes;
   object["checksum"] = checksum(record);
   return object.dump();
 }
@@ -123,7 +126,7 @@ std::string to_json_line(const TuningRecord& record) {
 TuningRecord parse_record(std::string_view line) {
   if (Fields skimmed = skim(line); skimmed.is_record()) return skimmed.take();
   Fields fields = parse(line);
-  if (fields.record.format > kRecordFormat)
+  if (fields.record.format > kRecordFormatWithSizes)
     throw Error(Fault::unavailable, text("its format ", fields.record.format, " needs a newer Tilery"));
   if (!fields.has_known_format()) refuse("it is not a tuning record");
   if (!fields.is_record()) refuse("it was edited: its checksum does not match");

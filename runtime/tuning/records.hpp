@@ -21,8 +21,9 @@ namespace tilery::core {
 using Warn = FunctionRef<void(const std::string&)>;
 
 // Format 1 names the CPU by its brand, which virtual machines of different generations share. Format 2 names it by
-// maker, family and model.
+// maker, family and model. Format 3 adds `sizes`, and is written only for specs with names.
 constexpr int64_t kRecordFormat = 2;
+constexpr int64_t kRecordFormatWithSizes = 3;
 
 struct TuningRecord {
   std::string spec;  // canonical
@@ -39,10 +40,13 @@ struct TuningRecord {
   Verdict verdict = Verdict::tuned;
   double rival_speedup = 0;  // of the best other schedule over the default, whether or not it was kept
   bool cold = false;
+  // The values at which it was tuned, as "m=1 | m=64". Each search starts from the record before it, and its times and
+  // verdict are those of the last.
+  std::string sizes;
 
   auto key() const { return std::tie(spec, cpu, target, threads, format); }
   // Of the records that could apply, the least does.
-  auto rank() const { return std::tuple(!is_conclusive(verdict), -format, !cold, tuned_seconds); }
+  auto rank() const { return std::tuple(!is_conclusive(verdict), -format, -std::ssize(sizes), !cold, tuned_seconds); }
   bool operator==(const TuningRecord&) const = default;
 };
 
@@ -66,6 +70,7 @@ class TuningRecords {
   static TuningRecords load(const std::string& path, Warn warn);
 
   void add(TuningRecord record);
+  bool mentions(const std::string& spec) const { return by_spec_.contains(spec); }
 
   // The record to apply to this canonical spec and its canonical program, or null. Among those that are not stale, it
   // is the one of least rank.

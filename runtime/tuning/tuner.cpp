@@ -4,6 +4,7 @@
 #include <cmath>
 #include <deque>
 #include <numeric>
+#include <ranges>
 
 #include "compiler/compiler.hpp"
 #include "compiler/frontend/frontend.hpp"
@@ -43,9 +44,11 @@ class Tuner {
     const double end = deadline_ - std::min(3 * default_seconds_, 0.25 * settings_.budget_seconds);
     double left = total;
     for (size_t phase = 0; phase < seconds.size(); left -= seconds[phase++])
-      if (seconds[phase] >= kLeastPhaseShare * total || seconds[phase] == std::ranges::max(seconds))
+      if (seconds[phase] > 0 &&
+          (seconds[phase] >= kLeastPhaseShare * total || seconds[phase] == std::ranges::max(seconds)))
         tune_phase(phase, seconds[phase] / total, now() + (end - now()) * std::min(seconds[phase] / left, 1.0));
     if (plan_ != default_) check_whole();
+    if (plan_ != default_) check_kept_sizes();
 
     const bool is_tuned = plan_ != default_;
     if (is_tuned) finding_ = {Verdict::tuned, 1 / time_left_};
@@ -69,19 +72,21 @@ class Tuner {
   std::vector<double> time_phases() {
     std::vector<double> seconds;
     for (size_t phase = 0; phase < plan_.size(); ++phase) {
-      const Contest contest = {program_, target_, plan_, phase};
-      seconds.push_back(
-          seconds_of(contest.enter_alone(bench_, plan_[phase], call_cycles(kSearchCycles), kFinalSampleSeconds)));
+      const Contest contest = {program_, target_, plan_, phase, settings_.sizes};
+      seconds.push_back(!contest.runs() ? 0
+                                        : seconds_of(contest.enter_alone(
+                                              bench_, plan_[phase], call_cycles(kSearchCycles), kFinalSampleSeconds)));
     }
-    default_seconds_ = plan_.size() != 1 && total_cycles(program_, plan_, target_) < call_cycles(kFinalCycles)
-                           ? seconds_of(enter_whole(bench_, program_, plan_, target_, kFinalSampleSeconds))
-                           : std::reduce(seconds.begin(), seconds.end());
+    default_seconds_ =
+        plan_.size() != 1 && total_cycles(program_, plan_, target_, settings_.sizes) < call_cycles(kFinalCycles)
+            ? seconds_of(enter_whole(bench_, program_, plan_, target_, kFinalSampleSeconds))
+            : std::reduce(seconds.begin(), seconds.end());
     return seconds;
   }
 
   // `share` is the phase's share of the default's time.
   void tune_phase(size_t phase, double share, double deadline) {
-    const Contest contest = {program_, target_, plan_, phase};
+    const Contest contest = {program_, target_, plan_, phase, settings_.sizes};
     const double search_end = deadline - kFinalShare * (deadline - now());
     const SearchResult found =
         search(contest, bench_, {search_end, call_cycles(kSearchCycles), settings_.withholds_ranking});
@@ -118,7 +123,8 @@ class Tuner {
     std::deque<Entrant> entrants;
     std::vector<Placement> placements;
     for (int index = 0; index < count && (index < 2 || now() < deadline); ++index) {
-      Workbench& bench = moves ? benches.emplace_back(problem_, settings_.threads) : bench_;
+      Workbench& bench =
+          moves ? benches.emplace_back(problem_, settings_.threads, OperandLayout{.sizes = settings_.sizes}) : bench_;
       const auto timer = [&](const PhaseSchedule& schedule) {
         const Entrant& entrant =
             entrants.emplace_back(contest.enter(bench, schedule, call_cycles(kFinalCycles), kFinalSampleSeconds));
@@ -129,7 +135,7 @@ class Tuner {
       const std::vector<Times> times = interleave(timers, kLeastRounds, now() + (deadline - now()) / (count - index));
       placements.push_back({times[0], times[1]});
     }
-    if (plan_.size() == 1) default_seconds_ = median(placements.back().baseline);
+    if (end_of_versions(program_, 0) == plan_.size()) default_seconds_ = median(placements.back().baseline);
     const bool check_overruns = 2 * default_seconds_ > settings_.budget_seconds;
     return judge(placements, depends_on_l3() || check_overruns ? kLeastDoubtfulGain : kLeastGain);
   }
@@ -158,22 +164,64 @@ class Tuner {
     finding_.speedup = 1 / time_left_;
   }
 
+  // One version serves a range of values, so a gain at these must not cost more at those that were tuned before.
+  void check_kept_sizes() {
+    for (const Ints& sizes : settings_.kept_sizes) {
+      const Ints values = program_.sizes.values(sizes);
+      const auto is_changed = [&](size_t phase) {
+        return plan_[phase] != default_[phase] && runs_at(program_, phase, values);
+      };
+      if (sizes == settings_.sizes || std::ranges::none_of(std::views::iota(size_t{0}, plan_.size()), is_changed))
+        continue;
+      Workbench bench(problem_, settings_.threads, {.sizes = sizes});
+      const Entrant changed = enter_whole(bench, program_, plan_, target_, kFinalSampleSeconds);
+      const Entrant before = enter_whole(bench, program_, default_, target_, kFinalSampleSeconds);
+      const std::vector<Times> times = interleave(std::array{changed.timer, before.timer}, 2 * kLeastRounds);
+      if (speedup(times[0], times[1]).ratio * kLeastGain >= 1) continue;
+      plan_ = default_;
+      finding_ = {Verdict::default_is_best, 1 / time_left_};
+    }
+  }
+
   const Problem& problem_;
   const Target& target_;
   const TuneSettings& settings_;
   Warn warn_;
   double deadline_ = now() + settings_.budget_seconds;
-  Work work_ = work(problem_);
+  Work work_ = work(with_values(problem_, settings_.sizes));
   Program program_ = canonicalize(to_nests(problem_));
   Plan default_ = settings_.start.empty() ? choose_plan(program_, target_, settings_.threads) : settings_.start;
   Plan plan_ = default_;
-  Workbench bench_{problem_, settings_.threads, {.least_bytes = settings_.cold ? cold_bytes(target_) : 0}};
+  Workbench bench_{
+      problem_, settings_.threads, {.least_bytes = settings_.cold ? cold_bytes(target_) : 0, .sizes = settings_.sizes}};
   double default_seconds_ = 0;
   double time_left_ = 1;      // the plan's time over the default's
   bool timed_parts_ = false;  // in some final rounds
   Finding finding_;           // the least conclusive of the phases', with their best rival
   int64_t candidates_ = 0;
 };
+
+std::vector<Ints> sizes_of(const TuningRecord& record, const Problem& problem) {
+  std::vector<Ints> all;
+  const std::string comment = "sizes: " + record.sizes;
+  for (const std::string_view assignments : assignments_in(comment)) all.push_back(parse_values(problem, assignments));
+  return all;
+}
+
+// A spec with names has one record for all its values, so the search builds on the best one so far.
+TuneResult tune_further(const TuningRecords& known, const Problem& problem, const Target& target, TuneSettings settings,
+                        Warn warn) {
+  const Program program = canonicalize(to_nests(problem));
+  const TuningRecord* before = known.find_record(to_string(problem), program, target, settings.threads, warn);
+  if (before != nullptr) {
+    settings.start = plan_of(*before, program, target);
+    settings.kept_sizes = sizes_of(*before, problem);
+  }
+  TuneResult result = Tuner(problem, target, settings, warn).run();
+  result.record.format = kRecordFormatWithSizes;
+  result.record.sizes = text(before != nullptr ? before->sizes + " | " : "", problem.sizes.assignments(settings.sizes));
+  return result;
+}
 
 }  // namespace
 
@@ -195,13 +243,16 @@ const TuningRecord* settled_record(const TuningRecords& known, const Problem& pr
                                    const TuneSettings& settings, Warn warn) {
   const Program program = canonicalize(to_nests(problem));
   const TuningRecord* record = known.find_record(to_string(problem), program, target, settings.threads, warn);
-  return record != nullptr && is_conclusive(record->verdict) && (record->cold || !settings.cold) ? record : nullptr;
+  if (record == nullptr || settings.retunes || !is_conclusive(record->verdict) || (settings.cold && !record->cold))
+    return nullptr;
+  return problem.sizes.empty() || std::ranges::count(sizes_of(*record, problem), settings.sizes) > 0 ? record : nullptr;
 }
 
 TuneResult tune_into(const std::string& path, TuningRecords& known, const Problem& problem, const Target& target,
                      const TuneSettings& settings, Warn warn) {
   if (const TuningRecord* record = settled_record(known, problem, target, settings, warn)) return {*record, 0, true};
-  TuneResult result = tune(problem, target, settings, warn);
+  TuneResult result = problem.sizes.empty() ? tune(problem, target, settings, warn)
+                                            : tune_further(known, problem, target, settings, warn);
   if (!is_conclusive(result.record.verdict))
     warn(text("no verdict on '", result.record.spec, "' (", name_of(result.record.verdict),
               "): it keeps the default schedule, and the next sweep tries again"));
@@ -213,11 +264,26 @@ TuneResult tune_into(const std::string& path, TuningRecords& known, const Proble
 TuneResult tune_into(const std::string& path, std::string_view spec, const Target& target, const TuneSettings& settings,
                      Warn warn) {
   const Problem problem = parse_spec(spec);
+  std::vector<Ints> all_sizes;
+  if (!problem.sizes.empty())
+    for (const std::string_view assignments : assignments_in(split_specs(spec).front().comment))
+      all_sizes.push_back(parse_values(problem, assignments));
+  if (!problem.sizes.empty() && all_sizes.empty())
+    refuse("a spec with names is tuned at values of them: add a comment such as '# sizes: ",
+           problem.sizes.assignments(typical_values(problem)), "'");
+  if (all_sizes.empty()) all_sizes.emplace_back();
   check_tunable(target, settings);
   if (settings.threads > usable_cores())
     warn(text(settings.threads, " threads exceed the usable cores (", usable_cores(), "), so times will mislead"));
   TuningRecords known = open_records(path, warn);
-  return tune_into(path, known, problem, target, settings, warn);
+  TuneSettings own = settings;
+  own.budget_seconds /= static_cast<double>(all_sizes.size());
+  TuneResult result;
+  for (Ints& sizes : all_sizes) {
+    own.sizes = std::move(sizes);
+    result = tune_into(path, known, problem, target, own, warn);
+  }
+  return result;
 }
 
 }  // namespace tilery::core

@@ -18,6 +18,9 @@ struct TuneSettings {
   // For benchmarks of the search itself: the plan that stands in for the model's, and no help from its ranking.
   Plan start;
   bool withholds_ranking = false;
+  Ints sizes;                    // the values of the problem's names
+  std::vector<Ints> kept_sizes;  // other values, at which `start` must not lose
+  bool retunes = false;          // no record is settled
 };
 
 struct TuneResult {
@@ -37,7 +40,8 @@ const TuningRecord* settled_record(const TuningRecords& known, const Problem& pr
                                    const TuneSettings& settings, Warn warn);
 
 // Appends the result to the file of records at `path`, which is made if need be. A spec that has a settled record
-// there is not tuned again.
+// there is not tuned again. A spec with names needs the comment `# sizes:`, and is tuned at each set of values
+// there; the result is that of the last.
 TuneResult tune_into(const std::string& path, std::string_view spec, const Target& target, const TuneSettings& settings,
                      Warn warn);
 

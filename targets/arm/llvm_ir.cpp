@@ -69,9 +69,13 @@ class Translator {
     return value > -kLarge && value < kLarge ? text(value) : hidden(text(value)).name;
   }
 
+  Value shifted(Reg reg, int shift) {
+    return shift == 0 ? code_.read(reg) : integer("shl ", code_.read(reg), ", ", shift);
+  }
+
   Value integer_op(const Op& op) {
     constexpr std::array<const char*, 6> kParameters = {"%args", "%shared", "%private", "%phase", "%first", "%end"};
-    const std::string b = op.b == kNoReg ? number(op.imm) : code_.read(op.b).name;
+    const std::string b = op.b == kNoReg ? number(op.imm) : shifted(op.b, op.shift).name;
     switch (op.code) {
       case Opcode::parameter:
         return {"i64", kParameters.at(op.imm)};
@@ -90,13 +94,16 @@ class Translator {
         return integer("and ", code_.read(op.a), ", ", b);
       case Opcode::least:
         return integer("call i64 @llvm.smin.i64(", code_.read(op.a), ", i64 ", b, ')');
+      case Opcode::quotient:
+        return integer("udiv ", code_.read(op.a), ", ", b);
       default:
         broken("no NEON form of ", traits_of(op.code).name);
     }
   }
 
   Value address(const Op& op, int further = 0) {
-    const Value base = code_.instruction("ptr", "inttoptr ", code_.read(op.a), " to ptr");
+    Value base = code_.instruction("ptr", "inttoptr ", code_.read(op.a), " to ptr");
+    if (op.c != kNoReg) base = code_.instruction("ptr", "getelementptr i8, ", base, ", ", shifted(op.c, op.shift));
     const int64_t offset = wrapping_add(op.imm, further);
     return offset == 0 ? base : code_.instruction("ptr", "getelementptr i8, ", base, ", i64 ", number(offset));
   }

@@ -127,7 +127,7 @@ void Vectors::narrow_to_16_bits(const Op& op, int index) {
     return;
   }
   const Op* next = ranges_[op.dst].last == index + 1 ? &program_.ops[index + 1] : nullptr;
-  const bool stores = next != nullptr && next->code == Opcode::store && bytes_of(*next) == width / 2;
+  const bool stores = next != nullptr && next->code == Opcode::store && !next->masked && bytes_of(*next) == width / 2;
   if (stores) done_store_ = next;
   const Place to = stores ? Place(memory(*next)) : Place(result(op, width_for(width / 2)));
   op.type == DType::f16 ? as_.vcvtps2ph(*to, a, kNearestEven) : as_.vpmovdw(*to, a);

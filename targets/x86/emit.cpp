@@ -1,4 +1,5 @@
 // One pass over the ops: control flow here, all else in Integers and Vectors.
+#include <algorithm>
 #include <array>
 #include <span>
 #include <vector>
@@ -27,7 +28,7 @@ class Emitter {
         ranges_(live_ranges(program)),
         as_(ops_.size() * kTypicalOpBytes, program.data),
         integers_(as_, program, ranges_),
-        masks_(as_),
+        masks_(as_, has_masks_ && std::ranges::count(ops_, Opcode::set_mask, &Op::code) > 0),
         vectors_(as_, integers_, masks_, program, target, ranges_) {}
 
   MachineCode run() && {
@@ -75,6 +76,9 @@ class Emitter {
         as_.lock();
         return as_.inc(counter);
       }
+      case Opcode::set_mask:
+        integers_.set_low_bits(op.a);
+        return as_.kmovq(Masks::of_set_mask(), as_.rax);
       case Opcode::move_bytes:
         return integers_.move_bytes(op);
       default:

@@ -29,7 +29,7 @@ std::vector<double> estimate_uses(const VectorProgram& program) {
     const OpTraits& traits = traits_of(op.code);
     if (traits.a == RegisterKind::integer) uses[op.a] += runs * innermost;
     if (traits.b == RegisterKind::integer && op.b != kNoReg) uses[op.b] += runs * innermost;
-    if (traits.c == RegisterKind::integer) uses[op.c] += runs * innermost;
+    if (op.c != kNoReg) uses[op.c] += runs * innermost;
     if (traits.dst == RegisterKind::integer) uses[op.dst] += runs * innermost;
     if (op.code == Opcode::end_loop) {
       if (depth-- <= kDeepest) runs /= kTrips;

@@ -1,5 +1,6 @@
 #include "targets/x86/integers.hpp"
 
+#include <bit>
 #include <ranges>
 #include <utility>
 
@@ -9,6 +10,7 @@ namespace {
 using Xbyak::util::rax;
 using Xbyak::util::rcx;
 using Xbyak::util::rdi;
+using Xbyak::util::rdx;
 using Xbyak::util::rsi;
 using Xbyak::util::rsp;
 
@@ -97,6 +99,51 @@ Xbyak::RegExp Integers::address_in_scratch(Reg base, int64_t offset) {
   return rax;
 }
 
+Xbyak::RegExp Integers::indexed(Reg base, Reg index, int shift, int64_t offset) {
+  if (in_register(index)) {
+    const bool is_plain = in_register(base) && fits_32_bits(offset);
+    return (is_plain ? Reg64(homes_.of[base]) + offset : address_in_scratch(base, offset)) +
+           Reg64(homes_.of[index]) * (1 << shift);
+  }
+  as_.mov(rax, *home(index));
+  if (in_register(base) && fits_32_bits(offset)) return Reg64(homes_.of[base]) + rax * (1 << shift) + offset;
+  if (shift > 0) as_.shl(rax, shift);
+  as_.add(rax, *home(base));
+  if (fits_32_bits(offset)) return rax + offset;
+  as_.add(rax, as_.pooled(offset));
+  return rax;
+}
+
+void Integers::set_low_bits(Reg count) {
+  push(rcx);
+  as_.mov(rcx, *home(count, 1));
+  as_.neg(rcx);
+  set(rax, -1);
+  as_.shr(rax, as_.cl);
+  pop(rcx);
+}
+
+// Into rax. A constant divisor becomes a product with its reciprocal, which is exact for 63 bits (Granlund and
+// Montgomery).
+void Integers::divide(const Op& op) {
+  const auto divisor = static_cast<uint64_t>(op.imm);
+  as_.mov(rax, *home(op.a));
+  if (op.b == kNoReg && std::has_single_bit(divisor)) return as_.shr(rax, std::countr_zero(divisor));
+  push(rdx);
+  if (op.b == kNoReg) {
+    const int bits = std::bit_width(divisor);
+    as_.mov(rdx, static_cast<uint64_t>((__uint128_t{1} << (63 + bits)) / divisor + 1));
+    as_.mul(rdx);
+    as_.shr(rdx, bits - 1);
+    as_.mov(rax, rdx);
+  } else {
+    const bool is_in_rdx = homes_.of[op.b] == kRdx;
+    set(rdx, 0);
+    as_.div(*(is_in_rdx ? Place(as_.qword[rsp]) : home(op.b, 1)));
+  }
+  pop(rdx);
+}
+
 void Integers::set(const Reg64& to, int64_t value) {
   if (value == 0) return as_.xor_(to.cvt32(), to.cvt32());
   as_.mov(to, static_cast<uint64_t>(value));
@@ -124,7 +171,12 @@ void Integers::compute(const Op& op, const Reg64& result) {
     case Opcode::load_integer:
       if (op.type == DType::u32) return as_.mov(result.cvt32(), as_.ptr[address(op)]);
       return as_.mov(result, as_.ptr[address(op)]);
+    case Opcode::quotient:
+      divide(op);
+      if (result != rax) as_.mov(result, rax);
+      return;
     default:
+      if (op.shift > 0) return as_.lea(result, as_.ptr[indexed(op.a, op.b, op.shift, 0)]);
       return op.b == kNoReg ? combine_constant(op, result) : combine_registers(op, result);
   }
 }

@@ -43,6 +43,8 @@ class Integers {
   // An op with an integer result.
   void emit(const Op& op);
   void move_bytes(const Op& op);
+  // Leaves in rax a 1 for each of the lowest `count` bits.
+  void set_low_bits(Reg count);
   // Both set the flags of a - value.
   void compare(Reg a, int64_t value);
   void subtract(Reg a, int64_t value);
@@ -50,6 +52,7 @@ class Integers {
   // Of a memory op, `skip` bytes on. It may rest on rax, so use it before making the next.
   Xbyak::RegExp address(const Op& op, int skip = 0) {
     const int64_t offset = wrapping_add(op.imm, skip);
+    if (op.c != kNoReg) return indexed(op.a, op.c, op.shift, offset);
     if (in_register(op.a) && fits_32_bits(offset)) return Reg64(homes_.of[op.a]) + offset;
     return address_in_scratch(op.a, offset);
   }
@@ -64,6 +67,8 @@ class Integers {
 
   Place home(Reg reg, int pushes = 0) const;
   Xbyak::RegExp address_in_scratch(Reg base, int64_t offset);
+  Xbyak::RegExp indexed(Reg base, Reg index, int shift, int64_t offset);
+  void divide(const Op& op);
   void set(const Reg64& to, int64_t value);
   void compute(const Op& op, const Reg64& result);
   void combine(Opcode code, const Reg64& result, const RegisterOrMemory& other);

@@ -28,7 +28,7 @@ void Masks::enter(std::span<const Op> ops) {
     if (op.code != Opcode::load && op.code != Opcode::store) continue;
     const uint64_t bits = tail_mask(bytes_of(op));
     if (bits == 0 || std::find(pinned_.begin(), end, bits) != end) continue;
-    overflows = end == pinned_.end();
+    overflows = end == pinned_.begin() + most_pinned_;
     if (!overflows) *end++ = bits;
   }
   if (overflows && has_loops) return;

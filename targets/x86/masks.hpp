@@ -1,4 +1,5 @@
 // AVX-512's mask registers. Six hold the tail masks of a loop, or of the whole kernel, and the seventh any other.
+// In a kernel that sets a mask at run time, that takes one of the six.
 #pragma once
 
 #include <array>
@@ -15,7 +16,9 @@ uint64_t tail_mask(int bytes);
 
 class Masks {
  public:
-  explicit Masks(Assembler& assembler) : as_(assembler) {}
+  Masks(Assembler& assembler, bool sets_mask) : as_(assembler), most_pinned_(kLoose - (sets_mask ? 2 : 1)) {}
+
+  static Opmask of_set_mask() { return Opmask(kLoose - 1); }
 
   // Before a loop's body or the kernel's, which starts `ops`: loads its masks, unless they are loaded already, or so
   // many that its inner loops had better load their own.
@@ -33,6 +36,7 @@ class Masks {
   static constexpr int kLoose = 7;
 
   Assembler& as_;
+  int most_pinned_;
   std::array<uint64_t, kLoose - 1> pinned_{};
   int pinned_count_ = 0;
   int pinned_depth_ = 0;  // bodies entered since the pinned masks were loaded

@@ -55,8 +55,23 @@ void Vectors::extract_group(const RegisterOrMemory& to, const Zmm& from, int num
   has_avx512_ ? as_.vextractf32x4(to, from, number) : as_.vextractf128(to, from, number);
 }
 
+template <class To, class From>
+void Vectors::move_lanes(const To& to, const From& from, DType type) {
+  switch (size_of(type)) {
+    case 1:
+      return as_.vmovdqu8(to, from);
+    case 2:
+      return as_.vmovdqu16(to, from);
+    case 4:
+      return as_.vmovups(to, from);
+    default:
+      return as_.vmovupd(to, from);
+  }
+}
+
 void Vectors::load(const Op& op, int bytes) {
   const Zmm to = result(op, width_for(bytes));
+  if (op.masked) return move_lanes(to | Masks::of_set_mask() | Xbyak::util::T_z, memory(op), op.type);
   if (bytes == width_for(bytes)) return as_.vmovups(to, memory(op));
   if (has_avx512_ && tail_mask(bytes) != 0) {
     const Xmm masked = to | masks_.holding(tail_mask(bytes)) | Xbyak::util::T_z;
@@ -144,6 +159,7 @@ int Vectors::load_part(const Op& op) {
 void Vectors::store(const Op& op) {
   const int bytes = bytes_of(op);
   const Zmm from = source(op.b, width_for(bytes));
+  if (op.masked) return move_lanes(memory(op) | Masks::of_set_mask(), from, op.type);
   if (bytes == width_for(bytes)) return as_.vmovups(memory(op), from);
   if (has_avx512_ && tail_mask(bytes) != 0) {
     const Opmask mask = masks_.holding(tail_mask(bytes));

@@ -57,7 +57,7 @@ void Vectors::emit(const Op& op, int index) {
 bool Vectors::can_wait(const Op& op, int index) const {
   if (ranges_[op.dst].last != index + 1) return false;
   if (op.code == Opcode::constant && op.imm == 0) return false;
-  if (op.code == Opcode::load && !std::has_single_bit(op.lanes)) return false;
+  if (op.code == Opcode::load && (op.masked || !std::has_single_bit(op.lanes))) return false;
   const Op& next = program_.ops[index + 1];
   const bool computes = traits_of(next.code).a == RegisterKind::vector;
   return computes && std::ranges::count(std::array{next.dst, next.a, next.b}, op.dst) == 1;

@@ -61,6 +61,9 @@ class Vectors {
   // moves.cpp
   void fetch(const Op& op);
   void load(const Op& op, int bytes);
+  // With the instruction whose mask has a bit for each lane of the type.
+  template <class To, class From>
+  void move_lanes(const To& to, const From& from, DType type);
   void load_short(const Xmm& to, const Op& op, int skip, int bytes);
   void insert_piece(const Xmm& to, const Xmm& from, const Memory& piece, int position, int bytes);
   void broadcast(const Zmm& to, const RegisterOrMemory& element, int bytes);

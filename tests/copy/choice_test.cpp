@@ -148,7 +148,7 @@ TEST_CASE("the copies that pack a product's operands are short") {
       Builder builder(program, describe(isa));
       const Nest copy = nests_of(spec).phases[0].nests[0];
       lower_copy_nest(builder, copy, choose_packing_copy(copy, describe(isa)),
-                      [&](LoopWalker& walker) { return walker.whole({builder.fresh()}, {builder.fresh()}); });
+                      [&](LoopWalker& walker) { return walker.whole({builder.fresh()}, {builder.fresh()}, nullptr); });
       INFO(text(spec, " for ", name_of(isa)));
       CHECK_LT(program.ops.size(), 400);
     }

@@ -4,6 +4,7 @@
 #include "targets/targets.hpp"
 #include "tests/copy/random_copies.hpp"
 #include "tests/schedules/check.hpp"
+#include "tests/support/random_names.hpp"
 #include "tests/support/random_nest.hpp"
 
 namespace tilery::test {
@@ -51,6 +52,20 @@ TEST_CASE("the model's schedule is valid and short at any size") {
     REQUIRE_NOTHROW(validate(program, plan, target));
     REQUIRE_LT(lower(program, plan, target).ops.size(), kMostChosenOps);
   }
+}
+
+TEST_CASE("copies with named sizes are right under any valid schedule") {
+  for (const Isa isa : {Isa::avx2, Isa::avx512, Isa::neon})
+    for (int seed = 0; seed < (isa == Isa::neon && host_runs(isa) ? cases(100, 2000) : cases(600, 12'000)); ++seed) {
+      RandomCopies random(seed);
+      const NamedProgram named = with_names(seed % 5 == 0   ? random.concatenation(3)
+                                            : seed % 5 == 1 ? random.permutation_of_cells()
+                                                            : random.permutation(),
+                                            seed);
+      const Target& target = describe(isa);
+      const Plan plan = seed % 3 == 0 ? choose_plan(named.program, target) : random_plan(named.program, target, seed);
+      REQUIRE_EQ(fault_of(named.program, plan, target, seed, values_at_boundaries(named, plan, 4, seed, 1e7)), "");
+    }
 }
 
 TEST_CASE("small cells are right under any valid schedule") {

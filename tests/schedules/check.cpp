@@ -13,28 +13,36 @@ using namespace core;
 
 namespace {
 
-std::string run(const Program& program, const Plan& plan, const Target& target, uint64_t seed) {
+std::string run(const Program& program, const Plan& plan, const Target& target, uint64_t seed,
+                const std::vector<Ints>& all_sizes) {
   verify(program);
   validate(program, plan, target);
   if (read_plan(to_string(plan), program, target) != plan) return "the plan's text reads back differently";
   const VectorProgram lowered = lower(program, plan, target);
   verify(lowered, target);
-  Trial trial(program, seed);
-  Job job = trial.job(lowered, {}, seed % 2 == 0);
-  interpret_job(lowered, target, job);
-  if (const std::string wrong = trial.mismatch(job); !wrong.empty()) return "interpreted: " + wrong;
-  if (target.isa == Isa::interpreter || !host_runs(target.isa)) return {};
-  job = trial.job(lowered, emit(lowered, target), seed % 2 != 0);
-  run_on_host({&job, 1});
-  return trial.mismatch(job);
+  const bool is_native = target.isa != Isa::interpreter && host_runs(target.isa);
+  const MachineCode code = is_native ? emit(lowered, target) : MachineCode{};
+  for (const Ints& sizes : all_sizes) {
+    const std::string where = sizes.empty() ? "" : " at " + program.sizes.assignments(sizes);
+    Trial trial(program, seed, sizes);
+    Job job = trial.job(lowered, {}, seed % 2 == 0);
+    interpret_job(lowered, target, job);
+    if (const std::string wrong = trial.mismatch(job); !wrong.empty()) return text("interpreted: ", wrong, where);
+    job = trial.job(lowered, code, seed++ % 2 != 0);
+    if (!is_native) continue;
+    run_on_host({&job, 1});
+    if (const std::string wrong = trial.mismatch(job); !wrong.empty()) return wrong + where;
+  }
+  return {};
 }
 
 }  // namespace
 
-std::string fault_of(const Program& program, const Plan& plan, const Target& target, uint64_t seed) {
+std::string fault_of(const Program& program, const Plan& plan, const Target& target, uint64_t seed,
+                     const std::vector<Ints>& all_sizes) {
   std::string fault;
   try {
-    fault = run(program, plan, target, seed);
+    fault = run(program, plan, target, seed, all_sizes);
   } catch (const Error& error) {
     fault = error.what();
   }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "ir/nest/nest.hpp"
 #include "ir/schedule/schedule.hpp"
@@ -12,8 +13,10 @@ namespace tilery::test {
 inline constexpr std::array kAllIsas = {core::Isa::interpreter, core::Isa::avx2, core::Isa::avx512, core::Isa::neon};
 
 // Lowers the plan and runs it beside the reference: on the vector interpreter and, where the host runs the target, as
-// machine code. Returns what is wrong, with the nests and the plan, or nothing.
-std::string fault_of(const core::Program& program, const core::Plan& plan, const core::Target& target, uint64_t seed);
+// machine code. Returns what is wrong, with the nests and the plan, or nothing. It runs once for each set of values of
+// the program's names.
+std::string fault_of(const core::Program& program, const core::Plan& plan, const core::Target& target, uint64_t seed,
+                     const std::vector<core::Ints>& all_sizes = {{}});
 
 core::Program nests_of(const std::string& spec);
 

@@ -55,6 +55,19 @@ void for_each_use(const Program& program, FunctionRef<void(const Nest&, const Op
       }
 }
 
+// What runs at these values, without names.
+Program at_values(const Program& named, const Ints& sizes) {
+  const Ints values = named.sizes.values(sizes);
+  Program program = {std::vector<Phase>(named.phases.size()), named.argument_count, named.temporary_bytes,
+                     named.shared_loop};
+  for (size_t phase = 0; phase < named.phases.size(); ++phase)
+    for (const Nest& nest : named.phases[phase].nests)
+      if (Nest fixed = with_values(nest, values);
+          runs_at(named, phase, values) && std::ranges::count(fixed.extents, 0) == 0)
+        program.phases[phase].nests.push_back(std::move(fixed));
+  return program;
+}
+
 double last_place(DType type, double value) {
   const int bits = type == DType::f64 ? 52 : type == DType::f32 ? 23 : type == DType::f16 ? 10 : 7;
   return std::ldexp(std::abs(value), -bits);
@@ -62,8 +75,15 @@ double last_place(DType type, double value) {
 
 }  // namespace
 
-Trial::Trial(const Program& program, uint64_t seed) : random_(seed), count_(static_cast<int64_t>(random_() % 7)) {
+Trial::Trial(const Program& named, uint64_t seed, const Ints& sizes)
+    : random_(seed), count_(static_cast<int64_t>(random_() % 7)) {
+  const Program program = at_values(named, sizes);
   add_buffer(program.argument_count * int64_t{kAddressBytes}, {});
+  if (!sizes.empty()) {
+    const int buffer = add_buffer(std::ssize(sizes) * int64_t{sizeof(int64_t)}, {});
+    std::memcpy(buffers_[buffer].bytes.data(), sizes.data(), buffers_[buffer].bytes.size());
+    buffers_[0].pointers.push_back({(program.argument_count - 1) * kAddressBytes, {buffer}});
+  }
   for_each_use(program, [&](const Nest& nest, const Operand& operand, int64_t argument) {
     int64_t low = operand.offset;
     int64_t high = operand.offset + 1;
@@ -75,7 +95,7 @@ Trial::Trial(const Program& program, uint64_t seed) : random_(seed), count_(stat
   });
   int count_argument = program.shared_loop ? program.shared_loop->count_argument : kNone;
   if (program.shared_loop && count_argument == kNone) count_ = program.shared_loop->count;
-  for (const Phase& phase : program.phases)
+  for (const Phase& phase : named.phases)
     for (const Nest& nest : phase.nests) {
       if (nest.count_argument == kNone) continue;
       count_argument = nest.count_argument;
@@ -172,8 +192,9 @@ Job Trial::job(const VectorProgram& lowered, MachineCode code, bool in_ranges) {
   const Word shared = workspace(lowered.shared_bytes);
   for (int64_t phase = 0; phase < std::ssize(lowered.phases); ++phase) {
     const PhaseTasks& tasks = lowered.phases[phase];
-    const int64_t total =
-        tasks.tasks * (tasks.count_argument < 0 ? 1 : std::max<int64_t>(ceil_div(count_, tasks.count_step), 1));
+    const int64_t total = tasks.tasks * (tasks.count_argument < 0 || !tasks.versions.empty()
+                                             ? 1
+                                             : std::max<int64_t>(ceil_div(count_, tasks.count_step), 1));
     std::array<int64_t, 4> cuts = {0, static_cast<int64_t>(random_() % (total + 1)),
                                    static_cast<int64_t>(random_() % (total + 1)), total};
     std::ranges::sort(cuts);

@@ -16,7 +16,8 @@ namespace tilery::test {
 // Floats are small integers, so that sums are exact in any order. Gaps, and outputs that nothing reads, hold NaN.
 class Trial {
  public:
-  Trial(const core::Program& program, uint64_t seed);
+  // `sizes` has the values of the program's names.
+  Trial(const core::Program& named, uint64_t seed, const core::Ints& sizes = {});
 
   // The buffers, and calls that do all the work: the plain entry, or the task entry on random ranges in random order,
   // each with a private workspace of its own. Leave `code` empty to interpret the job.

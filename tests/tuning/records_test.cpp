@@ -120,10 +120,10 @@ TEST_CASE_FIXTURE(Subject, "no cut and no changed byte yields another record") {
 }
 
 TEST_CASE_FIXTURE(Subject, "bad lines are skipped with their numbers, and their warnings are bounded") {
-  CHECK(find("{\"format\":1,\n[]\n" + line_of(record(1, 1e-6)) + "{\"format\":3}\n"));
+  CHECK(find("{\"format\":1,\n[]\n" + line_of(record(1, 1e-6)) + "{\"format\":4}\n"));
   CHECK(warnings.hold(":1: line skipped: it is cut off"));
   CHECK(warnings.hold(":2: line skipped: it is not a tuning record"));
-  CHECK(warnings.hold(":4: line skipped: its format 3 needs a newer Tilery"));
+  CHECK(warnings.hold(":4: line skipped: its format 4 needs a newer Tilery"));
   CHECK(!find(joined(std::vector<int>(1000), "\n")));
   CHECK(warnings.hold("990 more lines skipped"));
 }
@@ -164,7 +164,7 @@ TEST_CASE_FIXTURE(Subject, "merging keeps the best record of each key") {
 
 TEST_CASE_FIXTURE(Subject, "merging replaces no file that it cannot read") {
   const Scratch source(line_of(record(1, 1e-6)));
-  for (const std::string& content : {text(kSpec, '\n'), line_of(record(2, 1e-6)) + "{\"format\":3}\n"}) {
+  for (const std::string& content : {text(kSpec, '\n'), line_of(record(2, 1e-6)) + "{\"format\":4}\n"}) {
     const Scratch into(content);
     CHECK_THROWS_AS(merge_records(into.path, {source.path}, warnings), Error);
     CHECK(read_file(into.path) == content);

@@ -5,9 +5,11 @@
 #include <set>
 #include <vector>
 
+#include "compiler/compiler.hpp"
 #include "ir/vector/op_traits.hpp"
 #include "support/text.hpp"
 #include "targets/targets.hpp"
+#include "tests/support/random_names.hpp"
 #include "tests/support/random_nest.hpp"
 #include "tests/support/trial.hpp"
 #include "tests/vector/random/random_program.hpp"
@@ -64,6 +66,27 @@ TEST_CASE("avx2 needs no more than a Haswell has") {
 TEST_CASE("avx512 agrees with the interpreter") { check_random_programs(Isa::avx512, cases(2000, 20'000), run_jobs); }
 
 TEST_CASE("neon agrees with the interpreter") { check_random_programs(Isa::neon, cases(60, 2000), run_jobs); }
+
+TEST_CASE("each back end's code for named sizes is right") {
+  for (const Isa isa : {Isa::avx512, Isa::neon}) {
+    const Target& target = describe(isa);
+    std::vector<Trial> trials;
+    std::vector<Job> jobs;
+    for (int seed = 0; seed < (isa == Isa::neon ? cases(12, 300) : cases(60, 600)); ++seed) {
+      const NamedProgram named = with_names(random_sum(seed), seed);
+      const Plan plan = random_plan(named.program, target, seed);
+      const VectorProgram lowered = lower(named.program, plan, target);
+      const MachineCode code = emit(lowered, target);
+      for (const Ints& sizes : values_at_boundaries(named, plan, 4, seed, 1e6))
+        jobs.push_back(trials.emplace_back(named.program, seed, sizes).job(lowered, code, jobs.size() % 2 == 0));
+    }
+    run_jobs(isa, jobs);
+    for (size_t index = 0; index < jobs.size(); ++index) {
+      INFO("seed ", index / 4, " for ", name_of(isa));
+      REQUIRE_EQ(trials[index].mismatch(jobs[index]), "");
+    }
+  }
+}
 
 TEST_CASE("the random programs use every op, and every size of load and store") {
   std::set<Opcode> codes;

@@ -22,7 +22,7 @@ Strided open(const Problem& problem, const Tensor& tensor, int slot, Access acce
 
 Program build(const Problem& problem, ProgramBuilder builder) {
   bool writes = false;
-  for (const Tensor& tensor : outputs(problem)) writes = writes || element_count(tensor.shape) > 0;
+  for (const Tensor& tensor : outputs(problem)) writes = writes || !is_empty(tensor.shape);
   if (has_output_list(problem) && has_empty_batch(problem)) writes = false;
   if (writes) rules_of(problem).build(problem, builder);
   return std::move(builder).finish(ArgumentSlots(problem).total);
@@ -39,6 +39,7 @@ ArgumentSlots::ArgumentSlots(const Problem& problem) {
   if (problem.beta.kind != Scalar::Kind::constant) beta = total++;
   out = total;
   total += has_gradients(problem) ? 2 : 1;
+  total += problem.sizes.empty() ? 0 : 1;
 }
 
 Items batch_items(const Problem& problem, const ProgramBuilder& builder) {
@@ -105,6 +106,8 @@ std::vector<Argument> arguments(const Problem& problem) {
     result.push_back({Argument::Role::output, form(has_output_list(problem)), name, std::move(tensor)});
     name = "dB";
   }
+  if (const int names = problem.sizes.given_count(); names > 0)
+    result.push_back({Argument::Role::sizes, Form::single, "sizes", dense_tensor(DType::i64, {names})});
   return result;
 }
 
@@ -121,11 +124,11 @@ Work work(const Problem& problem, int64_t batch_at_call) {
 }
 
 Program to_nests(const Problem& problem, bool with_labels) {
-  return build(problem, ProgramBuilder(with_labels ? &problem : nullptr, rules_of(problem).label_name));
+  return build(problem, ProgramBuilder(problem, with_labels, rules_of(problem).label_name));
 }
 
 Program to_reference_nests(const Problem& problem) {
-  ProgramBuilder builder;
+  ProgramBuilder builder(problem);
   builder.keep_sums_whole();
   return build(problem, std::move(builder));
 }

@@ -19,6 +19,9 @@ constexpr double kLeastPartLength = 2048;
 // So many sums give each of 64 threads a few register tiles.
 constexpr double kEnoughSums = 1 << 17;
 constexpr double kMostParts = 128;
+// A named length has one number of parts for all its values, and the workspace holds their sums in every call.
+constexpr double kMostOutputsOfNamedSum = 1024;
+constexpr int64_t kPartsOfNamedSum = 32;
 // Of an input's contiguous row, in each part. With less, most lines would be read for two parts.
 constexpr int64_t kLeastRunBytes = 128;
 
@@ -38,17 +41,18 @@ int64_t parts_along(const Nest& nest, int axis, int64_t wanted) {
 }
 
 // With the operands as they are at `first` along the axis, and `extent` steps of it.
-Nest slice(Nest nest, int axis, int64_t first, int64_t extent) {
-  nest.extents[axis] = extent;
-  for (Operand& operand : nest.operands) operand.offset += first * operand.strides[axis];
+Nest slice(Nest nest, int axis, const Size& first, const Size& extent, const Assumptions& assumed) {
+  nest.set_extent(axis, extent, assumed.typical, assumed.bounds);
+  for (Operand& operand : nest.operands) operand.add_offset(first * operand.stride(axis));
   return nest;
 }
 
 // A new axis, along which the first operands move by these strides.
-void add_axis(Nest& nest, int64_t extent, const std::vector<int64_t>& strides, const std::string& label) {
-  nest.extents.push_back(extent);
-  for (size_t index = 0; index < nest.operands.size(); ++index)
-    nest.operands[index].strides.push_back(index < strides.size() ? strides[index] : 0);
+void add_axis(Nest& nest, int64_t extent, const std::vector<Size>& strides, const std::string& label,
+              const Assumptions& assumed) {
+  const int axis = nest.add_axis(extent);
+  for (size_t index = 0; index < strides.size(); ++index)
+    nest.operands[index].set_stride(axis, strides[index], assumed.typical);
   if (!nest.labels.empty()) nest.labels.push_back({label});
 }
 
@@ -59,22 +63,47 @@ std::optional<SumInParts> SumInParts::of(const Nest& nest) {
   double outputs = 1;
   double length = 1;
   for (int axis = 0; axis < nest.rank(); ++axis)
-    (nest.is_reduction(axis) ? length : outputs) *= static_cast<double>(nest.extents[axis]);
+    (nest.is_reduction(axis) ? length : outputs) *= static_cast<double>(nest.most(axis));
   if (length < std::max(kLeastLength, outputs) || length * outputs < kLeastTerms) return std::nullopt;
 
   const auto wanted = static_cast<int64_t>(std::min({length / kLeastPartLength, kEnoughSums / outputs, kMostParts}));
   SumInParts sum;
   sum.whole_ = canonicalize(nest);
+  sum.outputs_ = static_cast<int64_t>(std::min(outputs, kEnoughSums));
+  if (const auto& named = sum.whole_.named_extents; !named.empty()) {
+    const auto is_named = [](const NamedExtent& extent) { return extent.size.is_named(); };
+    sum.axis_ = static_cast<int>(std::ranges::find_if(named, is_named) - named.begin());
+    const auto others = length / static_cast<double>(sum.whole_.most(sum.axis_));
+    sum.parts_ = kPartsOfNamedSum;
+    sum.least_extent_ =
+        static_cast<int64_t>(std::max({kPartsOfNamedSum * kLeastPartLength / others, kLeastTerms / outputs / others,
+                                       1.0 * kPartsOfNamedSum * kLeastRunBytes}));
+    const bool suits = std::ranges::count_if(named, is_named) == 1 && sum.whole_.is_reduction(sum.axis_) &&
+                       outputs <= kMostOutputsOfNamedSum && sum.least_extent_ <= sum.whole_.most(sum.axis_);
+    return suits ? std::optional(sum) : std::nullopt;
+  }
   for (int axis = 0; axis < sum.whole_.rank(); ++axis) {
     const int64_t parts = sum.whole_.is_reduction(axis) ? parts_along(sum.whole_, axis, wanted) : 1;
     if (parts > sum.parts_) std::tie(sum.axis_, sum.parts_) = std::pair(axis, parts);
   }
   if (sum.parts_ == 1) return std::nullopt;
-  sum.outputs_ = static_cast<int64_t>(outputs);
   return sum;
 }
 
-std::vector<Nest> SumInParts::nests(Operand temporary) const {
+Guard SumInParts::guard() const {
+  return whole_.is_named(axis_) ? Guard{{whole_.extent(axis_)}, least_extent_} : Guard{};
+}
+
+std::vector<Nest> SumInParts::nests(Operand temporary, SizeTable& sizes, Assumptions& assumed) const {
+  const Size extent = whole_.extent(axis_);
+  const Size part =
+      extent.is_named() ? sizes.quotient(sizes.sum({extent, {-1}}), parts_) : Size{extent.factor / parts_};
+  const Size rest = sizes.sum({extent, part * -parts_});
+  if (extent.is_named()) {
+    sizes[part.names[0]].typical = least_extent_;
+    sizes[rest.names[0]].typical = sizes[rest.names[0]].bound = parts_;
+  }
+  assumed.follow(sizes);
   temporary.strides.assign(whole_.rank(), 0);
   for (int64_t axis = whole_.rank() - 1, stride = 1; axis >= 0; --axis)
     if (!whole_.is_reduction(static_cast<int>(axis)))
@@ -85,22 +114,20 @@ std::vector<Nest> SumInParts::nests(Operand temporary) const {
   products.epilogue.clear();
   products.operands.resize(1 + whole_.inputs);
   products[kOut] = temporary;
-  std::vector<int64_t> strides;
-  for (const Operand& operand : products.operands) strides.push_back(part_extent() * operand.strides[axis_]);
-  strides[kOut] = outputs_;
-  std::vector<Nest> all = {slice(products, axis_, 0, part_extent())};
-  add_axis(all.back(), parts_, strides, label);
-  if (left_over() > 0)
-    all.emplace_back(slice(products, axis_, parts_ * part_extent(), left_over()))[kOut].offset = parts_ * outputs_;
+  std::vector<Size> strides;
+  for (const Operand& operand : products.operands) strides.push_back(part * operand.stride(axis_));
+  strides[kOut] = {outputs_};
+  std::vector<Nest> all = {slice(products, axis_, {}, part, assumed)};
+  add_axis(all.back(), parts_, strides, label, assumed);
+  if (leaves_rest())
+    all.emplace_back(slice(products, axis_, part * parts_, rest, assumed))[kOut].offset = parts_ * outputs_;
 
   Nest& join = all.emplace_back(whole_);
   for (int axis = 0; axis < whole_.rank(); ++axis)
-    if (whole_.is_reduction(axis)) join.extents[axis] = 1;
-  join.operands.erase(join.operands.begin() + kB, join.operands.begin() + kA + whole_.inputs);
+    if (whole_.is_reduction(axis)) join.set_extent(axis, {1}, {}, {});
+  join.drop_inputs(kB);
   join[kA] = temporary;
-  join.inputs = 1;
-  for (EpilogueOp& op : join.epilogue) op.operand -= op.operand != kNone ? whole_.inputs - 1 : 0;
-  add_axis(join, slots(), {0, outputs_}, label);
+  add_axis(join, slots(), {{}, {outputs_}}, label, assumed);
   return all;
 }
 

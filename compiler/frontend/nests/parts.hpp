@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "compiler/frontend/nests/versions.hpp"
 #include "ir/nest/nest.hpp"
 
 namespace tilery::core {
@@ -17,17 +18,20 @@ class SumInParts {
   // Of the temporary that holds the parts' sums.
   int64_t elements() const { return slots() * outputs_; }
   // The parts, what is left over if anything, and their addition with the epilogue.
-  std::vector<Nest> nests(Operand temporary) const;
+  std::vector<Nest> nests(Operand temporary, SizeTable& sizes, Assumptions& assumed) const;
+  // The calls in which a sum of a named length is long enough.
+  Guard guard() const;
 
  private:
-  int64_t part_extent() const { return whole_.extents[axis_] / parts_; }
-  int64_t left_over() const { return whole_.extents[axis_] % parts_; }
-  int64_t slots() const { return parts_ + (left_over() > 0 ? 1 : 0); }
+  // A named axis always leaves something, so that every slot is written.
+  bool leaves_rest() const { return whole_.is_named(axis_) || whole_.extents[axis_] % parts_ > 0; }
+  int64_t slots() const { return parts_ + (leaves_rest() ? 1 : 0); }
 
   Nest whole_;
   int axis_ = 0;
   int64_t parts_ = 1;
   int64_t outputs_ = 1;
+  int64_t least_extent_ = 0;  // of a named axis
 };
 
 }  // namespace tilery::core

@@ -17,7 +17,7 @@ double constant_in_sums(const Problem& problem, const Scalar& scalar) {
 Term scalar_term(const Problem& problem, const Scalar& scalar, int slot, std::string_view name,
                  const ProgramBuilder& builder) {
   Term term{{.base = {.type = sum_type(problem.input(0).type), .index = slot, .name = name}}};
-  if (scalar.kind == Scalar::Kind::each) term.data.items.emplace(batch_items(problem, builder)).stride = 1;
+  if (scalar.kind == Scalar::Kind::each) term.data.items.emplace(batch_items(problem, builder)).stride = {1};
   return term;
 }
 
@@ -29,6 +29,14 @@ bool only_copies(const Nest& nest) {
 }  // namespace
 
 Ints Contraction::shape() const { return permuted(extents, output); }
+
+std::vector<Size> Contraction::names_outside(const Ints& labels) const {
+  Ints seen = permuted(extents, labels);
+  std::vector<Size> names;
+  for (const int64_t extent : extents)
+    if (is_name(extent) && std::ranges::count(seen, extent) == 0) names.push_back(Size::of(seen.emplace_back(extent)));
+  return names;
+}
 
 double Contraction::flops() const {
   double result = 2;
@@ -82,7 +90,7 @@ void add_product(const Problem& problem, Product product, ProgramBuilder& builde
   Nest nest = builder.sum(product.out, product.a ? &*product.a : nullptr, product.b ? &*product.b : nullptr, terms);
   nest.epilogue = std::move(epilogue);
   if (only_copies(nest)) nest.body = Body::copy;
-  builder.add_phase(std::move(nest));
+  builder.add_phase(std::move(nest), std::move(product.summed));
 }
 
 void add_contraction(const Problem& problem, const Contraction& contraction, ProgramBuilder& builder) {
@@ -90,6 +98,7 @@ void add_contraction(const Problem& problem, const Contraction& contraction, Pro
   if (has_terms(problem, contraction)) {
     product.a = {read_input(problem, 0, builder), contraction.inputs[0]};
     product.b = {read_input(problem, 1, builder), contraction.inputs[1]};
+    product.summed = contraction.names_outside(contraction.output);
   }
   add_product(problem, std::move(product), builder);
 }

@@ -16,6 +16,8 @@ struct Contraction {
   Ints output;
 
   Ints shape() const;
+  // The named extents that none of these labels has.
+  std::vector<Size> names_outside(const Ints& labels) const;
   // Two for each combination of labels.
   double flops() const;
 };
@@ -40,6 +42,7 @@ struct Product {
   std::vector<Term> epilogue_tensors;
   std::optional<Term> a;
   std::optional<Term> b;
+  std::vector<Size> summed;  // where one of these is 0, the sum has no terms
 };
 
 // With no inputs yet.

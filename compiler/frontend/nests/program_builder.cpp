@@ -17,6 +17,13 @@ namespace {
 // A label, and a unit at which one of its digits begins or ends.
 using Cut = std::pair<int64_t, int64_t>;
 
+// A named axis ends beyond any number, at the complement of its code.
+int64_t end_of(const Factor& factor) { return is_name(factor.extent) ? ~factor.extent : factor.unit * factor.extent; }
+
+Size extent_between(const Cut& low, const Cut& high) {
+  return Size::of(is_name(~high.second) ? ~high.second : high.second / low.second);
+}
+
 // The cuts of one label must each divide the next. False, with nothing added, if the term's do not.
 bool add_cuts(std::vector<Cut>& cuts, const Term& term) {
   const size_t before = cuts.size();
@@ -30,18 +37,18 @@ bool add_cuts(std::vector<Cut>& cuts, const Term& term) {
       return false;
     }
     cuts.emplace_back(label, factor.unit);
-    cuts.emplace_back(label, factor.unit * factor.extent);
+    cuts.emplace_back(label, end_of(factor));
   }
   return true;
 }
 
-int64_t stride_at(const Term& term, const Cut& cut) {
+Size stride_at(const Term& term, const Cut& cut, SizeTable& sizes) {
   const auto [label, unit] = cut;
-  int64_t stride = 0;
+  Size stride;
   for (const Factor& factor : term.data.factors) {
-    if (term.labels[factor.axis] == label && factor.unit <= unit && unit < factor.unit * factor.extent) {
-      stride += factor.stride * (unit / factor.unit);
-    }
+    if (term.labels[factor.axis] != label || unit < factor.unit || unit >= end_of(factor)) continue;
+    Size own = factor.stride * (unit / factor.unit);
+    stride = stride.factor == 0 ? std::move(own) : sizes.sum({std::move(stride), std::move(own)});
   }
   return stride;
 }
@@ -54,7 +61,7 @@ std::string digit_name(std::string name, const std::vector<Cut>& cuts, size_t in
   return is_highest ? name : text(name, '%', cuts[index + 1].second / unit);
 }
 
-void add_item_axis(Nest& nest, std::span<Term* const> terms) {
+void add_item_axis(Nest& nest, std::span<Term* const> terms, std::span<const int64_t> typical) {
   const Items* items = nullptr;
   for (int index = 0; index < std::ssize(terms); ++index) {
     const std::optional<Items>& own = terms[index]->data.items;
@@ -63,10 +70,10 @@ void add_item_axis(Nest& nest, std::span<Term* const> terms) {
     if (own && (nest.operands[index].indirect() || index > nest.inputs)) nest.indirect_axis = 0;
   }
   if (items == nullptr) return;
-  nest.extents.push_back(items->count);
+  nest.add_axis(items->count);
   nest.count_argument = items->count_argument;
   for (size_t index = 0; index < terms.size(); ++index)
-    nest.operands[index].strides.push_back(terms[index]->data.items.value_or(Items{}).stride);
+    nest.operands[index].set_stride(0, terms[index]->data.items.value_or(Items{}).stride, typical);
 }
 
 void add_at_depth(std::vector<Phase>& phases, size_t depth, Nest nest) {
@@ -90,16 +97,26 @@ bool is_too_much_for_all(const Items& items, int64_t item_bytes) {
 
 }  // namespace
 
+ProgramBuilder::ProgramBuilder(const Problem& problem, bool with_labels, LabelName label_name)
+    : problem_(&problem),
+      with_labels_(with_labels),
+      label_name_(label_name),
+      program_{.sizes = problem.sizes},
+      assumed_(problem) {}
+
 void ProgramBuilder::start_again() {
   const bool cuts_sums = cuts_sums_;
-  *this = ProgramBuilder(labelled_, label_name_);
+  *this = ProgramBuilder(*problem_, with_labels_, label_name_);
   cuts_sums_ = cuts_sums;
 }
 
 Strided ProgramBuilder::stored(const Tensor& tensor, int64_t argument, Access access, std::optional<Items> items,
                                Place place) {
   Strided data{.base = {tensor.type, place, argument}, .access = access, .items = items};
-  data.lay_out(tensor.shape, tensor.strides);
+  data.lay_out(tensor.shape, strides_of(tensor));
+  // An output with a stride of 0 runs only where that axis has one step, and must not pass for a sum along it.
+  for (Factor& factor : data.factors)
+    if (access != Access::read && factor.stride.factor == 0) factor.stride = {2};
   return data;
 }
 
@@ -119,21 +136,27 @@ Strided ProgramBuilder::temporary(DType type, const Ints& shape, std::optional<I
   const auto grow = [&](int64_t factor) {
     if (__builtin_mul_overflow(bytes, factor, &bytes) || bytes > kMaxTensorSize) refuse_workspace();
   };
-  std::ranges::for_each(shape, grow);
+  for (const int64_t extent : shape) {
+    const int64_t most = is_name(extent) ? sizes()[name_index(extent)].bound : extent;
+    if (is_name(extent) && most >= kLargestNamedExtent)
+      refuse("a temporary of shape ", listed(shape, sizes()), " is needed, so ", sizes().text(extent),
+             " needs a bound, such as ", sizes().text(extent), "<=4096");
+    grow(std::max<int64_t>(most, 1));
+  }
   if (items) {
-    items->stride = element_count(shape);
+    items->stride = count_of(shape);
     needs_shared_loop_ |= items->is_batch && is_too_much_for_all(*items, bytes);
     if (!needs_shared_loop_) grow(items->count);
   }
   Strided data{.base = {type, Place::temporary, std::ssize(temporary_sizes_)}, .items = items};
   temporary_sizes_.push_back(round_up(bytes, kCacheLine));
-  data.lay_out(shape, dense_strides(shape));
+  data.lay_out(shape, strides_of({.shape = shape}));
   return data;
 }
 
 void ProgramBuilder::make_dense(Strided& data, Order order) {
   Strided dense = temporary(data.base.type, data.shape, data.items);
-  if (order == Order::f) dense.lay_out(data.shape, dense_strides(data.shape, order));
+  if (order == Order::f) dense.lay_out(data.shape, strides_of({.shape = data.shape, .order = order}));
   if (data.access != Access::write) add_at_depth(fills_, data.copies, copy(dense, data));
   if (data.access != Access::read) add_at_depth(write_backs_, data.copies, copy(data, dense));
   dense.base.name = data.base.name;
@@ -143,9 +166,9 @@ void ProgramBuilder::make_dense(Strided& data, Order order) {
 }
 
 Nest ProgramBuilder::nest(Body body, std::span<Term* const> terms, int inputs) {
-  std::array<std::pair<int64_t, size_t>, kMostOperands> by_size{};
+  std::array<std::pair<double, size_t>, kMostOperands> by_size{};
   for (size_t index = 0; index < terms.size(); ++index)
-    by_size[index] = {-element_count(terms[index]->data.shape), index};
+    by_size[index] = {-count_of(terms[index]->data.shape).real_at(typical()), index};
   std::ranges::sort(by_size);
   std::vector<Cut> cuts;
   cuts.reserve(32);
@@ -161,18 +184,21 @@ Nest ProgramBuilder::nest(Body body, std::span<Term* const> terms, int inputs) {
   nest.extents.reserve(cuts.size());
   nest.operands.reserve(terms.size());
   for (const Term* term : terms) nest.operands.emplace_back(term->data.base).strides.reserve(cuts.size());
-  add_item_axis(nest, terms);
-  if (labelled_ != nullptr) nest.labels.resize(nest.extents.size(), {"item"});
+  add_item_axis(nest, terms, typical());
+  if (with_labels_) nest.labels.resize(nest.extents.size(), {"item"});
   for (size_t i = 0; i + 1 < cuts.size(); ++i) {
     if (cuts[i].first != cuts[i + 1].first) continue;
-    nest.extents.push_back(cuts[i + 1].second / cuts[i].second);
-    if (labelled_ != nullptr) {
+    const int axis = nest.add_axis(1);
+    nest.set_extent(axis, extent_between(cuts[i], cuts[i + 1]), assumed_.typical, assumed_.bounds);
+    if (with_labels_) {
       const int64_t label = cuts[i].first;
       const bool is_named = body == Body::sum && label_name_ != nullptr;
-      nest.labels.push_back({digit_name(is_named ? label_name_(*labelled_, label) : text("axis", label), cuts, i)});
+      nest.labels.push_back({digit_name(is_named ? label_name_(*problem_, label) : text("axis", label), cuts, i)});
     }
-    for (size_t index = 0; index < terms.size(); ++index)
-      nest.operands[index].strides.push_back(stride_at(*terms[index], cuts[i]));
+    for (size_t index = 0; index < terms.size(); ++index) {
+      Size stride = stride_at(*terms[index], cuts[i], sizes());
+      nest.operands[index].set_stride(axis, std::move(stride), typical());
+    }
   }
   return nest;
 }
@@ -197,14 +223,28 @@ void ProgramBuilder::add_phase(Phase phase) {
   program_.phases.push_back(std::move(phase));
 }
 
-void ProgramBuilder::add_phase(Nest nest) {
-  if (const auto sum = cuts_sums_ && !in_shared_loop() ? SumInParts::of(nest) : std::nullopt) {
-    for (Nest& each : sum->nests(temporary(nest.sum_type, {sum->elements()}).base)) add_phase(Phase{{std::move(each)}});
+void ProgramBuilder::add_phase(Nest nest, std::vector<Size> summed) {
+  const auto in_parts = cuts_sums_ && !in_shared_loop() ? SumInParts::of(nest) : std::nullopt;
+  std::vector<Nest> steps;
+  if (in_parts) steps = in_parts->nests(temporary(nest.sum_type, {in_parts->elements()}).base, sizes(), assumed_);
+  if (nest.has_names() || !summed.empty()) {
+    Versions versions(sizes(), assumed_.follow(sizes()), nest, std::move(summed));
+    if (in_parts) versions.add_steps(std::move(steps), in_parts->guard());
+    for (Phase& phase : std::move(versions).finish(cuts_sums_)) add_phase(std::move(phase));
     return;
   }
-  Phase phase;
-  phase.nests.push_back(std::move(nest));
-  add_phase(std::move(phase));
+  if (!in_parts) steps.push_back(std::move(nest));
+  for (Nest& step : steps) {
+    Phase phase;
+    phase.nests.push_back(std::move(step));
+    add_phase(std::move(phase));
+  }
+}
+
+void ProgramBuilder::add_copies(Phase phase, const Size& elements) {
+  if (!elements.is_named()) return add_phase(std::move(phase));
+  for (Phase& version : versions_of_copies(std::move(phase), elements, sizes(), assumed_.follow(sizes())))
+    add_phase(std::move(version));
 }
 
 void ProgramBuilder::write_back() {

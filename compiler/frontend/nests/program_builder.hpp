@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiler/frontend/nests/strided.hpp"
+#include "compiler/frontend/nests/versions.hpp"
 #include "ir/nest/nest.hpp"
 #include "ir/problem/problem.hpp"
 
@@ -23,9 +24,13 @@ class ProgramBuilder {
   // Gives the user's name for a label of the op's sums.
   using LabelName = std::string (*)(const Problem& problem, int64_t label);
 
-  // With a problem, the nests get labels. Those of a copy, or without `label_name`, are the numbers of its axes.
-  explicit ProgramBuilder(const Problem* labelled = nullptr, LabelName label_name = nullptr)
-      : labelled_(labelled), label_name_(label_name) {}
+  // The labels of a copy, or without `label_name`, are the numbers of its axes.
+  explicit ProgramBuilder(const Problem& problem, bool with_labels = false, LabelName label_name = nullptr);
+
+  SizeTable& sizes() { return program_.sizes; }
+  // Of all sizes so far.
+  const Ints& typical() { return assumed_.follow(sizes()).typical; }
+
   void keep_sums_whole() { cuts_sums_ = false; }
   void start_again();
 
@@ -46,8 +51,11 @@ class ProgramBuilder {
   Nest copy(Strided out, Strided in);
 
   void add_phase(Phase phase);
-  // A long sum with a small output becomes several phases.
-  void add_phase(Nest nest);
+  // A long sum with a small output becomes several phases, and so do the versions of a nest with names. The sum has no
+  // terms in a call where one of `summed` is 0.
+  void add_phase(Nest nest, std::vector<Size> summed = {});
+  // In versions, by the number of elements that they write.
+  void add_copies(Phase phase, const Size& elements);
 
   // Whether a temporary was asked for each item of a batch that is counted at call time, or too large for that. The op
   // must then start again, with a shared loop.
@@ -63,10 +71,12 @@ class ProgramBuilder {
   Nest nest(Body body, std::span<Term* const> terms, int inputs);
   void write_back();
 
-  const Problem* labelled_;
+  const Problem* problem_;
+  bool with_labels_;
   LabelName label_name_;
   bool cuts_sums_ = true;
   Program program_;
+  Assumptions assumed_;
   Ints temporary_sizes_;  // until `finish`, a temporary's index is its place here
   bool needs_shared_loop_ = false;
   // By `Strided::copies`: those of one depth share a phase, however many operands there are.

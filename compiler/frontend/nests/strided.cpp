@@ -13,7 +13,8 @@ std::vector<Factor> flattened(std::vector<Factor> factors, Order order) {
   });
   std::vector<Factor> runs;
   for (const Factor& factor : factors) {
-    if (!runs.empty() && factor.stride == runs.back().stride * runs.back().extent) {
+    if (!runs.empty() && !is_name(factor.extent) && !is_name(runs.back().extent) &&
+        factor.stride == runs.back().stride * runs.back().extent) {
       runs.back().extent *= factor.extent;
     } else {
       runs.push_back(factor);
@@ -28,12 +29,13 @@ std::optional<std::vector<Factor>> reshaped(const std::vector<Factor>& factors, 
   auto run = runs.begin();
   for (int64_t step = 0; step < std::ssize(shape); ++step) {
     const int64_t axis = order == Order::f ? step : std::ssize(shape) - 1 - step;
+    if (is_name(shape[axis])) result.push_back({axis, 1, shape[axis], run++->stride});
     for (int64_t unit = 1; unit < shape[axis]; unit *= result.back().extent) {
       const int64_t needed = shape[axis] / unit;
       const int64_t taken = std::min(needed, run->extent);
       if (std::max(needed, run->extent) % taken != 0) return std::nullopt;
       result.push_back({axis, unit, taken, run->stride});
-      run->stride *= taken;
+      run->stride = run->stride * taken;
       run->extent /= taken;
       if (run->extent == 1) ++run;
     }
@@ -43,12 +45,12 @@ std::optional<std::vector<Factor>> reshaped(const std::vector<Factor>& factors, 
 
 }  // namespace
 
-void Strided::lay_out(const Ints& new_shape, const Ints& strides) {
+void Strided::lay_out(const Ints& new_shape, std::vector<Size> strides) {
   shape = new_shape;
   factors.clear();
   factors.reserve(shape.size());
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-    if (shape[axis] > 1) factors.push_back({axis, 1, shape[axis], strides[axis]});
+    if (shape[axis] > 1 || is_name(shape[axis])) factors.push_back({axis, 1, shape[axis], std::move(strides[axis])});
   }
 }
 
@@ -66,16 +68,16 @@ bool Strided::apply(const View& view) {
 
 bool Strided::is_split(int64_t axis) const { return std::ranges::count(factors, axis, &Factor::axis) > 1; }
 
-int64_t Strided::stride(int64_t axis) const {
+Size Strided::stride(int64_t axis) const {
   const auto factor = std::ranges::find(factors, axis, &Factor::axis);
-  return factor == factors.end() ? 0 : factor->stride;
+  return factor == factors.end() ? Size{} : factor->stride;
 }
 
-Strided Strided::slice(int64_t axis, int64_t first, int64_t count) const {
+Strided Strided::slice(int64_t axis, const Size& first, int64_t count) const {
   Strided part = *this;
   if (shape[axis] == 1 || shape[axis] == count) return part;
   const auto factor = std::ranges::find(part.factors, axis, &Factor::axis);
-  part.base.offset += first * factor->stride;
+  part.base.add_offset(first * factor->stride);
   part.shape[axis] = factor->extent = count;
   if (count == 1) part.factors.erase(factor);
   return part;

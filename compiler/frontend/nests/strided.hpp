@@ -10,19 +10,19 @@
 
 namespace tilery::core {
 
-// One digit of an axis's index: index / unit % extent. Its extent is above 1.
+// One digit of an axis's index: index / unit % extent. Its extent is above 1, or a name: that is a whole axis.
 struct Factor {
   int64_t axis = 0;
   int64_t unit = 1;
   int64_t extent = 1;
-  int64_t stride = 0;
+  Size stride;
 };
 
 // The tensors of a batch, or a run of a concat's inputs.
 struct Items {
   int64_t count = 1;
   int count_argument = kNone;
-  int64_t stride = 0;  // where they lie in one block
+  Size stride;  // where they lie in one block
   bool is_batch = false;
 };
 
@@ -37,7 +37,7 @@ struct Strided {
   Ints shape;
   std::vector<Factor> factors;
 
-  void lay_out(const Ints& new_shape, const Ints& strides);
+  void lay_out(const Ints& new_shape, std::vector<Size> strides);
 
   // False, with nothing changed, for a reshape whose extents do not line up with the factors.
   bool apply(const View& view);
@@ -45,9 +45,9 @@ struct Strided {
   bool is_split(int64_t axis) const;
 
   // The rest is for an axis that is not split.
-  int64_t stride(int64_t axis) const;
+  Size stride(int64_t axis) const;
   // An axis of extent 1 stays as it is: it broadcasts.
-  Strided slice(int64_t axis, int64_t first, int64_t count) const;
+  Strided slice(int64_t axis, const Size& first, int64_t count) const;
 };
 
 }  // namespace tilery::core

@@ -14,7 +14,7 @@ constexpr int kSeed = 2;  // dC
 Ints check(Problem& problem) {
   Ints shape = check_batch(problem);
   if (const Ints seed = viewed_shape(problem.input(kSeed)); seed != shape) {
-    refuse("dC has shape ", listed(seed), ", but the product has shape ", listed(shape));
+    refuse("dC has shape ", listed(seed, problem.sizes), ", but the product has shape ", listed(shape, problem.sizes));
   }
   check_no_overlap(problem.input(0), "dA, which has A's layout,");
   check_no_overlap(problem.input(1), "dB, which has B's layout,");
@@ -25,11 +25,12 @@ Ints check(Problem& problem) {
 void add_gradients(const Problem& problem, ProgramBuilder& builder) {
   const Contraction forward = matrix_product(problem);
   for (const int factor : {0, 1}) {
-    if (element_count(problem.input(factor).shape) == 0) continue;
+    if (is_empty(problem.input(factor).shape)) continue;
     Product product = open_product(problem, forward.inputs[factor], builder, factor);
     if (has_terms(problem, forward)) {
       product.a = {read_input(problem, kSeed, builder), forward.output};
       product.b = {read_input(problem, 1 - factor, builder), forward.inputs[1 - factor]};
+      product.summed = forward.names_outside(forward.inputs[factor]);
     }
     add_product(problem, std::move(product), builder);
   }

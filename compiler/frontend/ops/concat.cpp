@@ -10,7 +10,7 @@
 namespace tilery::core {
 namespace {
 
-bool has_elements(const Input& input) { return element_count(input.tensor.shape) > 0; }
+bool has_elements(const Input& input) { return !is_empty(input.tensor.shape); }
 
 Ints shape_as_joined(const Input& input) {
   Ints shape = viewed_shape(input.tensor);
@@ -25,6 +25,7 @@ Ints check(Problem& problem) {
   const int64_t axis = problem.axis = normalize_axis(problem.axis, first.size(), "axis");
   const DType type = problem.input(0).type;
   int64_t length = 0;
+  std::vector<Size> named_lengths;
   int64_t next = 0;
   for (const Input& input : problem.inputs) {
     const int64_t position = std::exchange(next, next + input.repeat);
@@ -37,14 +38,21 @@ Ints check(Problem& problem) {
     bool fits = shape.size() == first.size();
     for (int64_t i = 0; fits && i < std::ssize(shape); ++i) fits = i == axis || shape[i] == first[i];
     if (!fits) {
-      refuse("input ", position, " has shape ", listed(shape), ", but must match ", listed(first),
-             " in rank and in every extent off axis ", axis);
+      refuse("input ", position, " has shape ", listed(shape, problem.sizes), ", but must match ",
+             listed(first, problem.sizes), " in rank and in every extent off axis ", axis);
+    }
+    if (is_name(shape[axis])) {
+      named_lengths.push_back(Size::of(shape[axis]) * input.repeat);
+      continue;
     }
     if (shape[axis] > (kMaxTensorSize - length) / input.repeat) refuse("the result is past the limit of 2^62 elements");
     length += shape[axis] * input.repeat;
   }
   Ints result = first;
-  result[axis] = length;
+  named_lengths.push_back({length});
+  result[axis] = problem.sizes.code_of(problem.sizes.sum(std::move(named_lengths)));
+  if (problem.out && problem.sizes.count() > problem.sizes.given_count())
+    refuse("the length of axis ", axis, " follows the named sizes, so out takes only a dtype and an order");
   return result;
 }
 
@@ -56,7 +64,7 @@ void build(const Problem& problem, ProgramBuilder& builder) {
   Phase copies;
   copies.nests.reserve(problem.inputs.size());
   int64_t next = 0;
-  int64_t filled = 0;
+  Size filled;
   for (const Input& input : problem.inputs) {
     const int64_t argument = std::exchange(next, next + input.repeat);
     if (!has_elements(input)) continue;
@@ -66,12 +74,12 @@ void build(const Problem& problem, ProgramBuilder& builder) {
     if (input.repeat > 1) {
       from.base.place = Place::argument_run;
       from.items = {.count = input.repeat};
-      to.items = {.count = input.repeat, .stride = length * out.stride(axis)};
+      to.items = {.count = input.repeat, .stride = Size::of(length) * out.stride(axis)};
     }
     copies.nests.push_back(builder.copy(std::move(to), builder.viewed(std::move(from), input.tensor.views)));
-    filled += length * input.repeat;
+    filled = builder.sizes().sum({filled, Size::of(length) * input.repeat});
   }
-  builder.add_phase(std::move(copies));
+  builder.add_copies(std::move(copies), count_of(out.shape));
 }
 
 }  // namespace

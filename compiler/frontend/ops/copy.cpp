@@ -21,7 +21,7 @@ Ints check_permute(Problem& problem) {
 
 Ints check_reshape(Problem& problem) {
   if (!problem.shape) refuse("reshape needs shape=[..]");
-  normalize_reshape(*problem.shape, viewed_shape(problem.input(0)), "shape");
+  normalize_reshape(*problem.shape, viewed_shape(problem.input(0)), "shape", problem.sizes);
   return *problem.shape;
 }
 

@@ -22,17 +22,26 @@ LabelSet moving_labels(const Ints& labels, const Ints& shape) {
   return set;
 }
 
+// A name counts as its bound, so the order avoids temporaries that would need one where it can.
+Ints largest_extents(const Problem& problem, const Contraction& contraction) {
+  Ints extents = contraction.extents;
+  for (int64_t& extent : extents)
+    if (is_name(extent)) extent = std::max<int64_t>(problem.sizes[name_index(extent)].bound, 2);
+  return extents;
+}
+
 std::vector<ContractionStep> steps_of(const Problem& problem, const Contraction& contraction) {
   std::vector<LabelSet> inputs(problem.inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i)
     inputs[i] = moving_labels(contraction.inputs[i], viewed_shape(problem.input(i)));
   return contraction_order(std::move(inputs), moving_labels(contraction.output, contraction.shape()),
-                           contraction.extents);
+                           largest_extents(problem, contraction));
 }
 
-Ints labels_by_falling_stride(const Term& term) {
+Ints labels_by_falling_stride(const Term& term, std::span<const int64_t> typical) {
   std::vector<Factor> factors = term.data.factors;
-  std::ranges::stable_sort(factors, {}, [](const Factor& factor) { return -std::abs(factor.stride); });
+  std::ranges::stable_sort(factors, {},
+                           [&](const Factor& factor) { return -std::abs(factor.stride.real_at(typical)); });
   Ints labels;
   for (const Factor& factor : factors) {
     std::erase(labels, term.labels[factor.axis]);
@@ -43,9 +52,10 @@ Ints labels_by_falling_stride(const Term& term) {
 
 // The labels that both operands have, and those of each alone, stay together in their operand's order, so that they
 // merge into long axes. Innermost comes a group that is also innermost in an operand: it can be the vector axis.
-Ints temporary_labels(const Term& a, const Term* b, const LabelSet& kept, const Ints& extents) {
-  const Ints in_a = labels_by_falling_stride(a);
-  const Ints in_b = b != nullptr ? labels_by_falling_stride(*b) : Ints{};
+Ints temporary_labels(const Term& a, const Term* b, const LabelSet& kept, const Ints& extents,
+                      std::span<const int64_t> typical) {
+  const Ints in_a = labels_by_falling_stride(a, typical);
+  const Ints in_b = b != nullptr ? labels_by_falling_stride(*b, typical) : Ints{};
   std::array<Ints, 3> groups;
   auto& [shared, a_alone, b_alone] = groups;
   for (const int64_t label : in_a) {
@@ -54,11 +64,11 @@ Ints temporary_labels(const Term& a, const Term* b, const LabelSet& kept, const 
   for (const int64_t label : in_b) {
     if (kept[label] && std::ranges::count(in_a, label) == 0) b_alone.push_back(label);
   }
-  std::ranges::stable_sort(groups, {}, [&](const Ints& group) -> int64_t {
+  std::ranges::stable_sort(groups, {}, [&](const Ints& group) -> double {
     const auto ends = [&](const Ints& labels) {
       return !group.empty() && !labels.empty() && labels.back() == group.back();
     };
-    return ends(in_a) || ends(in_b) ? element_count(permuted(extents, group)) : 0;
+    return ends(in_a) || ends(in_b) ? count_of(permuted(extents, group)).real_at(typical) : 0;
   });
   Ints labels;
   for (const Ints& group : groups) labels.insert(labels.end(), group.begin(), group.end());
@@ -88,12 +98,13 @@ void build(const Problem& problem, ProgramBuilder& builder) {
     Term a = take(step.a);
     Term second = step.b == kNone ? Term{} : take(step.b);
     Term* b = step.b == kNone ? nullptr : &second;
-    const Ints labels = temporary_labels(a, b, step.result, contraction.extents);
+    const Ints labels = temporary_labels(a, b, step.result, contraction.extents, builder.typical());
     Term result{builder.temporary(sum_type(problem.input(0).type), permuted(contraction.extents, labels)), labels};
     builder.add_phase(builder.sum(result, &a, b));
     results.push_back(std::move(result));
   }
   Product product = open_product(problem, contraction.output, builder);
+  product.summed = contraction.names_outside(contraction.output);
   product.a = take(steps.back().a);
   if (steps.back().b != kNone) product.b = take(steps.back().b);
   add_product(problem, std::move(product), builder);

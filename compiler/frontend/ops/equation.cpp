@@ -41,7 +41,7 @@ std::string label_name(int64_t label) {
   return label < kFirstUnnamed ? text("label ", kLetters[label]) : std::string("an axis of '...'");
 }
 
-void add_input(Contraction& contraction, std::string_view subscripts, const Ints& shape) {
+void add_input(Contraction& contraction, std::string_view subscripts, const Ints& shape, const SizeTable& sizes) {
   const size_t input = contraction.inputs.size();
   const int64_t unnamed = std::ssize(shape) - letter_count(subscripts);
   // A stray character explains a wrong rank, so it is reported first.
@@ -54,9 +54,12 @@ void add_input(Contraction& contraction, std::string_view subscripts, const Ints
     if (label >= std::ssize(contraction.extents)) contraction.extents.resize(label + 1, 1);
     int64_t& extent = contraction.extents[label];
     const int64_t own = shape[std::ranges::find(labels, label) - labels.begin()];
-    if (shape[axis] != own) refuse(label_name(label), " has extents ", own, " and ", shape[axis], " in input ", input);
+    if (shape[axis] != own)
+      refuse(label_name(label), " has extents ", sizes.text(own), " and ", sizes.text(shape[axis]), " in input ",
+             input);
     if (own != extent && own != 1 && extent != 1) {
-      refuse(label_name(label), " has extent ", own, " in input ", input, ", but ", extent, " in an earlier one");
+      refuse(label_name(label), " has extent ", sizes.text(own), " in input ", input, ", but ", sizes.text(extent),
+             " in an earlier one");
     }
     if (own != 1) extent = own;
   }
@@ -90,7 +93,7 @@ Contraction equation_contraction(const Problem& problem) {
   size_t begin = 0;
   for (const Input& input : problem.inputs) {
     const std::string_view subscripts = inputs.substr(begin, inputs.find(',', begin) - begin);
-    add_input(result, subscripts, viewed_shape(input.tensor));
+    add_input(result, subscripts, viewed_shape(input.tensor), problem.sizes);
     begin += subscripts.size() + 1;
   }
   const int64_t unnamed = std::ssize(result.extents) - kFirstUnnamed;

@@ -31,7 +31,7 @@ void add_packed_product(const Problem& problem, const Contraction& contraction, 
   Product whole = open_product(problem, contraction.output, builder);
   whole.a = {read_input(problem, 0, builder), contraction.inputs[0]};
   const auto keep_columns = [&](Strided& data, const Panels::Part& part) {
-    if (!data.shape.empty()) data = data.slice(std::ssize(data.shape) - 1, part.first, part.data.shape[1]);
+    if (!data.shape.empty()) data = data.slice(std::ssize(data.shape) - 1, {part.first}, part.data.shape[1]);
   };
   const auto join_columns = [&](Strided& data) {
     if (parts.size() > 1 && data.is_split(std::ssize(data.shape) - 1)) builder.make_dense(data);
@@ -61,6 +61,7 @@ double flops(const Problem& problem) { return matrix_product(problem).flops(); }
 }  // namespace
 
 Contraction matrix_product(const Problem& problem) {
+  const SizeTable& sizes = problem.sizes;
   const Ints a = viewed_shape(problem.input(0));
   const Ints b = viewed_shape(problem.input(1));
   if (a.empty() || b.empty()) refuse(a.empty() ? "A" : "B", " has rank 0, but matmul needs a vector or matrices");
@@ -76,9 +77,9 @@ Contraction matrix_product(const Problem& problem) {
     int64_t& extent = result.extents[b_labels[axis]];
     const bool summed = b_labels[axis] == kLabelK;
     if (extent != b[axis] && (summed || (extent != 1 && b[axis] != 1))) {
-      refuse(summed ? "the summed extents differ: " : "the batch extents do not broadcast: ", extent, " in A ",
-             listed(a), problem.trans_a ? " (transposed)" : "", " and ", b[axis], " in B ", listed(b),
-             problem.trans_b ? " (transposed)" : "");
+      refuse(summed ? "the summed extents differ: " : "the batch extents do not broadcast: ", sizes.text(extent),
+             " in A ", listed(a, sizes), problem.trans_a ? " (transposed)" : "", " and ", sizes.text(b[axis]), " in B ",
+             listed(b, sizes), problem.trans_b ? " (transposed)" : "");
     }
     if (extent == 1) extent = b[axis];
   }

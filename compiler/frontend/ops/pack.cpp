@@ -42,7 +42,7 @@ void build(const Problem& problem, ProgramBuilder& builder) {
   if (parts.size() > 1 && matrix.is_split(1)) builder.make_dense(matrix);
   Phase copies;
   for (const Panels::Part& part : parts) {
-    copies.nests.push_back(builder.copy(part.data, matrix.slice(1, part.first, part.data.shape[1])));
+    copies.nests.push_back(builder.copy(part.data, matrix.slice(1, {part.first}, part.data.shape[1])));
   }
   builder.add_phase(std::move(copies));
 
@@ -71,8 +71,8 @@ Tensor Panels::bytes() const {
 Panels::Part Panels::columns(int64_t first, int64_t count, int argument, Access access) const {
   const int64_t offset = kPackedHeaderBytes / size_of(type) + first / width * width * rows + first % width;
   Strided data{.base = {.type = type, .index = argument, .offset = offset, .is_packed = true}, .access = access};
-  data.lay_out({rows, std::min(count, width)}, {width, 1});
-  if (count > width) data.factors.push_back({1, width, count / width, width * rows});
+  data.lay_out({rows, std::min(count, width)}, {{width}, {1}});
+  if (count > width) data.factors.push_back({1, width, count / width, {width * rows}});
   data.shape[1] = count;
   return {first, std::move(data)};
 }
@@ -94,6 +94,7 @@ PackedTag packed_tag(const Problem& problem) {
 void check_packable(const Problem& problem) {
   const Tensor& b = weights(problem);
   const Ints shape = viewed_shape(b);
+  if (has_names(b)) refuse("packed weights have no named sizes, but B is ", to_string(b, problem.sizes));
   if (shape.size() != 2) refuse("B has rank ", shape.size(), ", but packed weights need rank 2");
   if (!is_float(b.type)) refuse("packed weights are f64, f32, f16 or bf16, but B is ", name_of(b.type));
   const Panels panels(problem);

@@ -37,8 +37,8 @@ Contraction contraction_of(const Problem& problem) {
       result.output.push_back(label);
       result.extents.push_back(b[axis]);
     } else if (a[label] != b[axis]) {
-      refuse("the summed axes differ: axis ", label, " of A has extent ", a[label], ", axis ", axis, " of B has ",
-             b[axis]);
+      refuse("the summed axes differ: axis ", label, " of A has extent ", problem.sizes.text(a[label]), ", axis ", axis,
+             " of B has ", problem.sizes.text(b[axis]));
     }
   }
   if (problem.perm) result.output = permuted(result.output, *problem.perm);

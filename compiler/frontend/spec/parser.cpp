@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -49,16 +50,48 @@ class SpecParser {
     while (in_.expect_space(), !in_.rest().empty()) {
       in_.set_subject("");
       const std::string_view word = required_word("a tensor or an option");
-      if (in_.sees('[') || find_dtype(word)) {
+      if (in_.take('<')) {
+        bounds_.push_back(bound(word));
+      } else if (in_.sees('[') || find_dtype(word)) {
         add_input(word);
       } else {
         add_option(word);
       }
     }
+    apply_bounds();
     return std::move(problem_);
   }
 
  private:
+  using Bound = std::pair<std::string_view, int64_t>;
+
+  Bound bound(std::string_view name) {
+    has_options_ = true;
+    in_.expect('=');
+    return {name, in_.integer()};
+  }
+
+  // A bound may come before the option that uses its name.
+  void apply_bounds() {
+    in_.set_subject("");
+    std::vector<bool> is_bounded(problem_.sizes.count());
+    for (const auto& [name, most] : bounds_) {
+      const auto code = codes_.find(name);
+      if (code == codes_.end()) in_.fail(text(excerpt(name), " has a bound, but no tensor has that name"), name.data());
+      const int index = name_index(code->second);
+      if (is_bounded[index]) in_.fail(text("the bound of ", excerpt(name), " is repeated"), name.data());
+      is_bounded[index] = true;
+      problem_.sizes[index].bound = most;
+    }
+  }
+
+  Ints sizes(char open, char close, bool is_shape) {
+    return in_.sizes(open, close, is_shape, [&](std::string_view name) {
+      const auto [entry, is_new] = codes_.try_emplace(name);
+      return is_new ? entry->second = problem_.sizes.add_name(std::string(name)) : entry->second;
+    });
+  }
+
   std::string_view required_word(std::string_view expected) {
     const std::string_view word = in_.word();
     if (word.empty()) in_.fail_expecting(expected);
@@ -114,27 +147,28 @@ class SpecParser {
   }
 
   Tensor tensor(DType type) {
-    Tensor result{type, in_.list('[', ']', true)};
-    if (in_.take(':')) result.strides = strides(result.shape);
+    Tensor result{type, sizes('[', ']', true)};
+    if (in_.take(':')) read_layout(result);
     while (in_.take('.')) {
       const std::string_view word = required_word("a view");
       const View::Kind kind = known(find_named(word, View::Kind::permute, View::Kind::reshape_f), "view", word,
                                     "permute, reshape, reshape_f");
       if (std::ssize(result.views) == kMaxViews)
         in_.fail(text("the views are past the limit of ", kMaxViews), word.data());
-      result.views.push_back({kind, in_.list('(', ')', kind != View::Kind::permute)});
+      result.views.push_back({kind, kind == View::Kind::permute ? in_.list('(', ')') : sizes('(', ')', true)});
     }
     return result;
   }
 
-  Ints strides(const Ints& shape) {
-    if (!in_.sees('[')) return dense_strides(shape, order("a layout: C, F or a list of strides"));
-    const char* start = in_.rest().data();
-    Ints values = in_.list('[', ']');
-    if (values.size() != shape.size()) {
-      in_.fail(text("a tensor of rank ", shape.size(), " needs as many strides, not ", values.size()), start);
+  void read_layout(Tensor& tensor) {
+    if (!in_.sees('[')) {
+      tensor.order = order("a layout: C, F or a list of strides");
+      return;
     }
-    return values;
+    const char* start = in_.rest().data();
+    tensor.strides = sizes('[', ']', false);
+    if (const size_t rank = tensor.shape.size(); tensor.strides.size() != rank)
+      in_.fail(text("a tensor of rank ", rank, " needs as many strides, not ", tensor.strides.size()), start);
   }
 
   void add_input(std::string_view word) {
@@ -195,7 +229,7 @@ class SpecParser {
       problem_.batch = in_.take("arg") ? Batch{.at_call = true} : Batch{.count = in_.integer()};
     if (option == Option::axes) problem_.axes = summed_axes();
     if (option == Option::perm) problem_.perm = in_.list('[', ']');
-    if (option == Option::shape) problem_.shape = in_.list('[', ']', true);
+    if (option == Option::shape) problem_.shape = sizes('[', ']', true);
     if (option == Option::order) problem_.order = order("C or F");
     if (option == Option::axis) problem_.axis = in_.integer();
     if (option == Option::alpha) problem_.alpha = scalar();
@@ -236,6 +270,8 @@ class SpecParser {
 
   Scanner in_;
   Problem problem_;
+  std::map<std::string_view, int64_t> codes_;  // of the names
+  std::vector<Bound> bounds_;
   OptionSet seen_;
   bool has_options_ = false;
 };

@@ -15,10 +15,10 @@ std::string scalar_text(const Scalar& scalar) {
 }
 
 // The shortest form, which is empty for the default.
-std::string output_text(const Tensor& out, DType default_type) {
+std::string output_text(const Tensor& out, DType default_type, const SizeTable& sizes) {
   if (out.views.empty() && has_order(out, Order::c))
     return std::string(out.type == default_type ? "" : name_of(out.type));
-  return out.views.empty() && has_order(out, Order::f) ? text(name_of(out.type), ":F") : to_string(out);
+  return out.views.empty() && has_order(out, Order::f) ? text(name_of(out.type), ":F") : to_string(out, sizes);
 }
 
 // Empty for a flag.
@@ -28,15 +28,16 @@ std::string value_text(const Problem& problem, Option option) {
     return problem.axes.count ? text(*problem.axes.count) : text(listed(problem.axes.a), ',', listed(problem.axes.b));
   }
   if (option == Option::perm && problem.perm) return listed(*problem.perm);
-  if (option == Option::shape && problem.shape) return listed(*problem.shape);
+  if (option == Option::shape && problem.shape) return listed(*problem.shape, problem.sizes);
   if (option == Option::order) return "F";
   if (option == Option::axis) return text(problem.axis);
   if (option == Option::alpha) return scalar_text(problem.alpha);
   if (option == Option::beta) return scalar_text(problem.beta);
   for (const EpilogueTensor& each : kEpilogueTensors)
-    if (const auto& tensor = problem.*each.field; option == each.option && tensor) return to_string(*tensor);
+    if (const auto& tensor = problem.*each.field; option == each.option && tensor)
+      return to_string(*tensor, problem.sizes);
   if (option == Option::act) return std::string(name_of(problem.activation));
-  if (option == Option::out && problem.out) return output_text(*problem.out, problem.input(0).type);
+  if (option == Option::out && problem.out) return output_text(*problem.out, problem.input(0).type, problem.sizes);
   return "";
 }
 
@@ -49,7 +50,7 @@ std::string to_string(const Problem& problem) {
   if (problem.op == Operation::einsum) line += text(' ', problem.equation);
   for (const Input& input : problem.inputs) {
     line += ' ';
-    line += to_string(input.tensor);
+    line += to_string(input.tensor, problem.sizes);
     if (input.repeat > 1) line += text('*', input.repeat);
   }
   for (size_t i = 0; i < kOptionNames.size(); ++i) {
@@ -58,6 +59,9 @@ std::string to_string(const Problem& problem) {
     const std::string value = value_text(problem, option);
     if (option != Option::out || !value.empty()) line += text(' ', kOptionNames[i], value.empty() ? "" : "=", value);
   }
+  for (int index = 0; index < problem.sizes.given_count(); ++index)
+    if (const NamedSize& size = problem.sizes[index]; size.bound < kLargestNamedExtent)
+      line += text(' ', size.name, "<=", size.bound);
   return line;
 }
 

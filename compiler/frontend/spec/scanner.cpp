@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "compiler/frontend/checks.hpp"
 #include "compiler/frontend/frontend.hpp"
@@ -65,7 +66,8 @@ Number Scanner::read_number(std::string_view expected) {
 int64_t Scanner::integer() { return read_number<int64_t>("a whole number"); }
 double Scanner::number() { return read_number<double>("a number, arg or each"); }
 
-Ints Scanner::list(char open, char close, bool is_shape) {
+template <class Item, class Joins>
+Ints Scanner::read_list(char open, char close, const Item& item, const Joins& joins) {
   const char* start = rest().data();
   expect(open);
   Ints values;
@@ -73,10 +75,25 @@ Ints Scanner::list(char open, char close, bool is_shape) {
   values.reserve(4);
   do {
     if (std::ssize(values) == kMaxRank) fail(text("the rank is past the limit of ", kMaxRank), start);
-    values.push_back(integer());
-  } while (take(',') || (is_shape && (take('x') || take('X'))));
+    values.push_back(item());
+  } while (take(',') || joins());
   if (!take(close)) fail_expecting(text("',' or '", close, '\''));
   return values;
+}
+
+Ints Scanner::list(char open, char close) {
+  return read_list(open, close, [&] { return integer(); }, [] { return false; });
+}
+
+Ints Scanner::sizes(char open, char close, bool is_shape, FunctionRef<int64_t(std::string_view)> named) {
+  bool is_number = false;
+  bool follows_x = false;
+  const auto item = [&] {
+    const bool sees_name = !rest().empty() && is_word_character(rest().front()) && !is_digit(rest().front());
+    is_number = std::exchange(follows_x, false) || !sees_name;
+    return is_number ? as_number(integer()) : named(word());
+  };
+  return read_list(open, close, item, [&] { return follows_x = is_shape && is_number && (take('x') || take('X')); });
 }
 
 void Scanner::fail(const std::string& cause, const char* place) const {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "ir/problem/tensor.hpp"
+#include "support/function_ref.hpp"
 
 namespace tilery::core {
 
@@ -36,8 +37,10 @@ class Scanner {
   std::string_view word();
   int64_t integer();
   double number();
-  // Between brackets. A shape's extents may also be joined by x.
-  Ints list(char open, char close, bool is_shape = false);
+  // Between brackets.
+  Ints list(char open, char close);
+  // Likewise, where an item may be a name, whose code `named` gives. A shape's numbers may also be joined by x.
+  Ints sizes(char open, char close, bool is_shape, FunctionRef<int64_t(std::string_view)> named);
 
   // Names what is being read in the messages that follow.
   void set_subject(std::string_view subject) { subject_ = subject; }
@@ -47,6 +50,9 @@ class Scanner {
  private:
   template <class Number>
   Number read_number(std::string_view expected);
+
+  template <class Item, class Joins>
+  Ints read_list(char open, char close, const Item& item, const Joins& joins);
 
   std::string_view line_;
   size_t position_ = 0;

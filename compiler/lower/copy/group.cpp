@@ -7,12 +7,17 @@
 namespace tilery::core {
 namespace {
 
-// Copies one block from every nest. With a task range in the frame, the tasks of the nests follow each other.
+// Copies one block from every nest. With a task range in the frame, the tasks of the nests follow each other; with
+// shares, each nest is divided in the same way.
 void lower_block(Builder& builder, const Phase& phase, const GroupSchedule& schedule, const GroupBlock& block,
                  Reg first, Frame frame) {
   for (const GroupSchedule::Member& member : schedule.members) {
     const Nest& whole = phase.nests[member.nest];
     const Nest nest = block.part_of(whole);
+    if (frame.has_shares || nest.has_names()) {
+      lower_copy_phase(builder, nest, member.schedule, frame);
+      continue;
+    }
     const auto place = [&](LoopWalker& walker) {
       Block start = walker.whole(frame);
       if (first == kNoReg) return start;
@@ -25,9 +30,13 @@ void lower_block(Builder& builder, const Phase& phase, const GroupSchedule& sche
     with_tasks(builder, frame, tasks_of(nest, member.schedule, 0).tasks,
                [&] { lower_copy_nest(builder, nest, member.schedule, place); });
   }
-  for (const auto& table : tables_of(phase, schedule, builder.target()))
-    with_tasks(builder, frame, std::ssize(table.second),
-               [&] { lower_copy_table(builder, table.second, block, first, schedule.streaming, frame); });
+  for (const auto& table : tables_of(phase, schedule, builder.target())) {
+    const auto lower = [&](const Frame& own) {
+      lower_copy_table(builder, table.second, block, first, schedule.streaming, own);
+    };
+    frame.has_shares ? on_one_thread(builder, frame, lower)
+                     : with_tasks(builder, frame, std::ssize(table.second), [&] { lower(frame); });
+  }
 }
 
 }  // namespace

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "compiler/analysis/copy_group.hpp"
 #include "compiler/analysis/copy_shape.hpp"
+#include "compiler/lower/copy/run.hpp"
 #include "compiler/lower/copy/tile.hpp"
 
 namespace tilery::core {
@@ -37,30 +39,37 @@ class NestMover {
     walker_.walk(depth, static_cast<int>(schedule_.loops.size()), start, [&](const Block& block) {
       const Cursor& in = block.cursors[kA];
       const Cursor& out = block.cursors[kOut];
+      if (schedule_.tile.size() == 1 && nest_.is_named(schedule_.tile.front().axis))
+        if (const Reg count = block.spans[schedule_.tile.front().axis].reg; count != kNoReg)
+          return lower_run(builder_, {nest_[kA].type, nest_[kOut].type, in.at, out.at, manner.runs}, count, kAnyRun);
       const bool tabled = manner.row_offsets.base != kNoReg;
-      for (size_t index = 0; index < sides_.size(); ++index) {
+      TilePlace place = {.in = in.at,
+                         .list = tabled ? manner.row_offsets : in.list,
+                         .out = out.at,
+                         .overlaps = schedule_.tail == Tail::overlap,
+                         .stream_alignment = manner.alignment,
+                         .streams_runs = manner.runs};
+      for (size_t index = 0, named = 0; index < sides_.size(); ++index) {
         const int axis = schedule_.tile[index].axis;
         const int64_t size = block.spans[axis].size;
         CopySide& side = sides_[index];
-        side = {size, size, {in.layout->strides[axis], out.layout->strides[axis]}};
-        if (size < schedule_.tile[index].count)
+        side = side_of(nest_, axis, size);
+        if (size < schedule_.tile[index].count && !nest_.is_named(axis))
           side.room = axis == shape_.next ? start.spans[axis].size : nest_.extents[axis];
-        if (axis == nest_.indirect_axis && in.list.base != kNoReg) side.step.item = kAddressBytes;
+        if (in.list.base == kNoReg) side.step.item = 0;
         if (axis == shape_.row && tabled) side.step = {0, side.step.out, table_pitch()};
+        if (side.step.named == 0) continue;
+        side.step.named <<= 16 * named;
+        place.named_in.at(named) = in.layout->named_stride(axis);
+        place.named_out.at(named++) = out.layout->named_stride(axis);
       }
       const CopyTile tile(sides_, nest_[kA].type, nest_[kOut].type, schedule_.vector_axis != kNone, builder_.target());
-      const TilePlace place = {.in = in.at,
-                               .list = tabled ? manner.row_offsets : in.list,
-                               .out = out.at,
-                               .overlaps = schedule_.tail == Tail::overlap,
-                               .stream_alignment = manner.alignment,
-                               .streams_runs = manner.runs};
-      for (const Prefetch& prefetch : schedule_.prefetches) {
-        const int axis = prefetch.axis;
-        const CopyStep step = {in.layout->strides[axis], out.layout->strides[axis]};
-        if (manner.prefetches)
-          prefetch_copy_tile(builder_, tile, place, sides_, prefetch.operand == kOut,
-                             CopyStep{}.plus(step, prefetch.distance));
+      for (const Prefetch& prefetch : manner.prefetches ? schedule_.prefetches : std::span<const Prefetch>()) {
+        TilePlace ahead = place;
+        Address& at = prefetch.operand == kOut ? ahead.out : ahead.in;
+        at = builder_.without_index(
+            block.cursors[prefetch.operand].layout->moved(builder_, at, prefetch.axis, prefetch.distance));
+        prefetch_copy_tile(builder_, tile, ahead, sides_, prefetch.operand == kOut);
       }
       lower_copy_tile(builder_, tile, place);
     });
@@ -152,6 +161,12 @@ void lower_copy_nest(Builder& builder, const Nest& nest, const CopySchedule& sch
                      FunctionRef<Block(LoopWalker&)> place) {
   LoopWalker walker(builder, nest, schedule);
   NestMover(builder, nest, schedule, walker).emit(place(walker));
+}
+
+void lower_copy_phase(Builder& builder, const Nest& nest, const CopySchedule& schedule, const Frame& frame) {
+  where_nest_runs(builder, frame, nest, schedule, [&](const Frame& own) {
+    lower_copy_nest(builder, nest, schedule, [&](LoopWalker& walker) { return walker.whole(own); });
+  });
 }
 
 }  // namespace tilery::core

@@ -9,4 +9,7 @@ namespace tilery::core {
 void lower_copy_nest(Builder& builder, const Nest& nest, const CopySchedule& schedule,
                      FunctionRef<Block(LoopWalker&)> place);
 
+// For a nest whose operands lie where their places say.
+void lower_copy_phase(Builder& builder, const Nest& nest, const CopySchedule& schedule, const Frame& frame);
+
 }  // namespace tilery::core

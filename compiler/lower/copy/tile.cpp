@@ -35,7 +35,7 @@ class TileMover {
 
   // Along a side whose steps are short, one element of each line's worth stands for the others.
   void prefetch(std::span<const CopySide> sides, bool output, const CopyStep& at) {
-    if (sides.empty()) return builder_.prefetch(output ? place_.out + at.out : source(at), 1);
+    if (sides.empty()) return builder_.prefetch(output ? target(at) : source(at), 1);
     const CopySide& side = sides.front();
     const int64_t stride = output ? side.step.out : side.step.item != 0 ? kCacheLine : side.step.in;
     const int64_t step = stride == 0 ? side.count : std::max<int64_t>(std::abs(kCacheLine / stride), 1);
@@ -62,7 +62,8 @@ class TileMover {
       });
     } else if (tile_.method == CopyMethod::triples) {
       lower_triples(
-          builder_, tile_, [&](const CopyStep& step) { return source(at.plus(step, 1)); }, place_.out + at.out);
+          builder_, tile_, [&](const CopyStep& step) { return source(at.plus(step, 1)); },
+          [&](const CopyStep& step) { return target(at.plus(step, 1)); });
     } else {
       transpose(row_, column_, at);
     }
@@ -79,14 +80,26 @@ class TileMover {
 
   bool splats() const { return tile_.method == CopyMethod::splat; }
 
+  // Puts the named strides in the place of their stand-ins.
+  Address with_names(Address at, int64_t digits, std::span<const Reg> strides) {
+    for (size_t side = 0; digits != 0; ++side) {
+      const auto steps = static_cast<int16_t>(digits);
+      digits = (digits - steps) >> 16;
+      if (strides[side] != kNoReg) at = builder_.stepped(at + -steps * kFarStride, strides[side], steps);
+    }
+    return at;
+  }
+
+  Address target(const CopyStep& at) { return with_names(place_.out + at.out, at.named, place_.named_out); }
+
   Address source(const CopyStep& at) {
-    if (place_.list.base == kNoReg) return place_.in + at.in;
+    if (place_.list.base == kNoReg) return with_names(place_.in + at.in, at.named, place_.named_in);
     Base& base = bases_[static_cast<uint64_t>(at.item / kAddressBytes) % bases_.size()];
     if (base.reg == kNoReg || base.item != at.item) {
       base = {at.item, builder_.load_integer(place_.list + at.item)};
       if (place_.in.base != kNoReg) builder_.with_register(Opcode::offset, base.reg, place_.in.base, base.reg);
     }
-    return Address{base.reg, place_.in.offset} + at.in;
+    return with_names(Address{base.reg, place_.in.offset} + at.in, at.named, place_.named_in);
   }
 
   // Loads `count` elements into each of `groups` groups, `apart` from one to the next.
@@ -108,7 +121,7 @@ class TileMover {
     const Lanes lanes{tile_.to, count};
     const int piece = std::min(lanes.bytes(), place_.stream_alignment);
     if (piece < kShuffleGroupBytes || !std::has_single_bit(static_cast<unsigned>(count)) || at.out % piece != 0)
-      return builder_.store(lanes, place_.out + at.out, value);
+      return builder_.store(lanes, target(at), value);
     for (int first = 0; first < lanes.bytes(); first += piece) {
       const Reg part = first == 0 ? value : extract_group(builder_, value, first / kShuffleGroupBytes);
       builder_.stream({tile_.to, piece / out_size_}, place_.out + at.out + first, part);
@@ -117,8 +130,7 @@ class TileMover {
 
   void move_row(const CopyStep& at) {
     if (!splats() && row_.count > int64_t{kMostUnrolledVectors} * lanes_)
-      return lower_long_run(builder_, {tile_.from, tile_.to, source(at), place_.out + at.out, place_.streams_runs},
-                            row_.count);
+      return lower_long_run(builder_, {tile_.from, tile_.to, source(at), target(at), place_.streams_runs}, row_.count);
     Reg repeated = kNoReg;
     if (splats()) {
       const Reg value = builder_.splat({tile_.from, lanes_}, source(at));
@@ -211,7 +223,7 @@ class TileMover {
       store(at(0, index * each), width, value);
       for (int part = 1; part < each * (depth / columns); ++part) {
         const int column = index * each + (each > 1 ? part : part * group_);
-        builder_.store_part({tile_.to, rows}, part * rows, place_.out + at(0, column).out, value);
+        builder_.store_part({tile_.to, rows}, part * rows, target(at(0, column)), value);
       }
     }
   }
@@ -241,8 +253,8 @@ void lower_copy_tile(Builder& builder, const CopyTile& tile, const TilePlace& pl
 }
 
 void prefetch_copy_tile(Builder& builder, const CopyTile& tile, const TilePlace& place, std::span<const CopySide> sides,
-                        bool output, const CopyStep& ahead) {
-  TileMover(builder, tile, place).prefetch(sides, output, ahead);
+                        bool output) {
+  TileMover(builder, tile, place).prefetch(sides, output, {});
 }
 
 }  // namespace tilery::core

@@ -1,6 +1,7 @@
 // Emits the straight-line code that moves one tile of a copy.
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "compiler/analysis/copy_tile.hpp"
@@ -17,12 +18,15 @@ struct TilePlace {
   // 0, or a group's or a line's size, of which `out` is a multiple: aligned stores then bypass the caches.
   int stream_alignment = 0;
   bool streams_runs = false;
+  // For each digit of a step's `named`, the registers of the strides that have a name.
+  std::array<Reg, kMostNamedSteps> named_in = {kNoReg, kNoReg, kNoReg, kNoReg};
+  std::array<Reg, kMostNamedSteps> named_out = named_in;
 };
 
 void lower_copy_tile(Builder& builder, const CopyTile& tile, const TilePlace& place);
 
-// Prefetches the lines that a tile with those sides would read, or write, if it lay `ahead`.
+// Prefetches the lines that a tile with those sides would read, or write.
 void prefetch_copy_tile(Builder& builder, const CopyTile& tile, const TilePlace& place, std::span<const CopySide> sides,
-                        bool output, const CopyStep& ahead);
+                        bool output);
 
 }  // namespace tilery::core

@@ -12,8 +12,9 @@ constexpr int kPixelBytes = 12;  // of the pixels that one group takes
 
 class TripleMover {
  public:
-  TripleMover(Builder& builder, const CopyTile& tile, FunctionRef<Address(const CopyStep&)> source, Address out)
-      : builder_(builder), tile_(tile), source_(source), out_(out) {}
+  TripleMover(Builder& builder, const CopyTile& tile, FunctionRef<Address(const CopyStep&)> source,
+              FunctionRef<Address(const CopyStep&)> target)
+      : builder_(builder), tile_(tile), source_(source), target_(target) {}
 
   // A last piece starts early, to be whole.
   void emit() {
@@ -52,7 +53,7 @@ class TripleMover {
 
   // Within the row, a store takes the whole group: the next one overwrites its excess.
   void store(Reg value, int group, int64_t row, int64_t column) {
-    const Address to = out_ + tile_.along_row(row).plus(tile_.column.step, column).out;
+    const Address to = target_(tile_.along_row(row).plus(tile_.column.step, column));
     if ((tile_.row.count - row) * 3 * size_ >= kGroup)
       return builder_.store_part({DType::u8, kGroup}, group * kGroup, to, value);
     builder_.store_part({DType::u8, 8}, group * kGroup, to, value);
@@ -62,15 +63,16 @@ class TripleMover {
   Builder& builder_;
   const CopyTile& tile_;
   FunctionRef<Address(const CopyStep&)> source_;
-  Address out_;
+  FunctionRef<Address(const CopyStep&)> target_;
   int size_ = size_of(tile_.from);
   int pixels_ = kPixelBytes / 3 / size_;  // in a group
 };
 
 }  // namespace
 
-void lower_triples(Builder& builder, const CopyTile& tile, FunctionRef<Address(const CopyStep&)> source, Address out) {
-  TripleMover(builder, tile, source, out).emit();
+void lower_triples(Builder& builder, const CopyTile& tile, FunctionRef<Address(const CopyStep&)> source,
+                   FunctionRef<Address(const CopyStep&)> target) {
+  TripleMover(builder, tile, source, target).emit();
 }
 
 }  // namespace tilery::core

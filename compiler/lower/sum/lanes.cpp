@@ -39,26 +39,34 @@ Reg group_at(Builder& builder, DType type, Reg value, int lane) {
 
 Reg load_lanes(Builder& builder, const LaneAddresses& from, int count, Lanes to) {
   Reg value = kNoReg;
-  if (count == 1 || from.is_contiguous()) {
-    value = builder.load({from.type, count}, from.at);
+  if (const int half = from.first_early_lane; half > 0 && from.is_contiguous()) {
+    value = builder.load({from.type, half}, from.at);
+    value = builder.load_part({from.type, half}, half, from.of_lane(builder, half), value);
+  } else if (count == 1 || from.is_contiguous()) {
+    value = builder.load({from.type, count}, from.at, from.is_masked);
   } else if (from.is_splat() && count == to.count) {
     value = builder.splat({from.type, count}, from.at);
   } else {
     value = builder.load({from.type, 1}, from.at);
-    for (int lane = 1; lane < count; ++lane) value = builder.load_part({from.type, 1}, lane, from.of_lane(lane), value);
+    for (int lane = 1; lane < count; ++lane)
+      value = builder.load_part({from.type, 1}, lane, from.of_lane(builder, lane), value);
   }
   return converted(builder, value, from.type, to);
 }
 
 void store_lanes(Builder& builder, const LaneAddresses& to, Lanes from, Reg value) {
   value = converted(builder, value, from.type, {to.type, from.count});
-  if (from.count == 1 || to.is_contiguous()) return builder.store({to.type, from.count}, to.at, value);
+  if (const int half = to.first_early_lane; half > 0 && to.is_contiguous()) {
+    builder.store({to.type, half}, to.at, value);
+    return builder.store_part({to.type, half}, half, to.of_lane(builder, half), value);
+  }
+  if (from.count == 1 || to.is_contiguous()) return builder.store({to.type, from.count}, to.at, value, to.is_masked);
   const int group = kShuffleGroupBytes / size_of(to.type);
   Reg source = value;
   for (int lane = 0; lane < from.count; ++lane) {
     // Single lanes leave the lowest group cheaply.
     if (lane % group == 0) source = group_at(builder, to.type, value, lane);
-    builder.store_part({to.type, 1}, lane % group, to.of_lane(lane), source);
+    builder.store_part({to.type, 1}, lane % group, to.of_lane(builder, lane), source);
   }
 }
 

@@ -15,7 +15,17 @@ struct LaneAddresses {
   DType type = DType::f32;
   std::vector<int64_t> offsets;
 
-  Address of_lane(int lane) const { return at + (offsets.empty() ? wrapping_multiply(lane, stride) : offsets[lane]); }
+  Reg named_stride = kNoReg;  // it takes the place of `stride`
+  bool is_masked = false;
+  // If not 0, the lanes from this one on lie as if the first were at `early`.
+  int first_early_lane = 0;
+  Address early;
+
+  int64_t offset_of(int lane) const { return offsets.empty() ? wrapping_multiply(lane, stride) : offsets[lane]; }
+  Address of_lane(Builder& builder, int lane) const {
+    const Address first = first_early_lane > 0 && lane >= first_early_lane ? early : at;
+    return named_stride != kNoReg ? builder.stepped(first, named_stride, lane) : first + offset_of(lane);
+  }
   bool is_contiguous() const { return offsets.empty() && stride == size_of(type); }
   bool is_splat() const { return offsets.empty() && stride == 0; }
 };

@@ -32,7 +32,7 @@ BlockPrefetcher::BlockPrefetcher(Builder& builder, const Nest& nest, const SumSc
   const Loop& loop = schedule.loops[lookahead.depth - 1];
   const bool by_address = loop.axis == nest.indirect_axis && nest[lookahead.operand].indirect();
   Address start = by_address ? next_item(builder, cursor, block.counter)
-                             : cursor.at + bytes_along(*cursor.layout, schedule, loop.axis, loop.step);
+                             : tile_along(builder, cursor.at, *cursor.layout, schedule, loop.axis, loop.step);
   for (int axis = 0; axis < nest.rank(); ++axis) {
     const int64_t stride = cursor.layout->strides[axis];
     const int64_t size = block.spans[axis].size;

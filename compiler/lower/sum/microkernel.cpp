@@ -58,11 +58,12 @@ class Microkernel {
         if (const int axis = schedule_.tile[side].axis; nest_.is_reduction(axis) == reductions &&
                                                         (axis == tile_.lane_axis) == lane_axis &&
                                                         !schedule_.is_row_axis(axis))
-          result = spread(result, side, static_cast<int>(block.spans[axis].size));
+          result = spread(result, side, block.spans[axis]);
     return result;
   }
 
-  std::vector<Point> spread(const std::vector<Point>& points, size_t side, int size) const {
+  std::vector<Point> spread(const std::vector<Point>& points, size_t side, const Span& span) const {
+    const auto size = static_cast<int>(span.size);
     const bool in_lanes = schedule_.tile[side].axis == schedule_.vector_axis;
     const int step = in_lanes ? tile_.steps_in_vector : 1;
     const bool overlaps = schedule_.tail == Tail::overlap && !tile_.reduces_lanes;
@@ -74,6 +75,7 @@ class Microkernel {
         if (overlaps && start > 0) count = std::min(power_of_two_above(count), step);
         point.index[side] = std::min(start, size - count);
         if (in_lanes) point.lanes = count * tile_.row_lanes;
+        if (in_lanes) point.end = start + step >= size ? span.end : RaggedEnd{};
         result.push_back(point);
       }
     }
@@ -165,9 +167,10 @@ class Microkernel {
 
   Reg load(const Block& block, Role role, Point point, const Point& step) {
     for (size_t side = 0; side < schedule_.tile.size(); ++side) point.index[side] += step.index[side];
+    if (tile_.reduces_lanes) point.end = step.end;
     const Cursor& cursor = block.cursors[role];
     const LaneAddresses from = context_.elements(cursor, point, schedule_.vector_axis);
-    prefetch(role, cursor, from.at);
+    prefetch(role, cursor, point);
     if (role == tile_.held && tile_.lane_axis != kNone) {
       const int64_t left = block.spans[tile_.lane_axis].size - point.index[side_of(tile_.lane_axis)];
       return builder_.load({tile_.type, static_cast<int>(std::min<int64_t>(left, tile_.lanes))}, from.at);
@@ -183,6 +186,7 @@ class Microkernel {
   // All that the tile spans of an operand, in bytes from a point. Windows line up with the tile's first step of K.
   Readable readable(const Block& block, const Cursor& cursor, const Point& point, const Point& step) const {
     Readable range;
+    if (nest_.has_names()) return range;
     for (size_t side = 0; side < schedule_.tile.size(); ++side) {
       const int axis = schedule_.tile[side].axis;
       const int64_t stride = cursor.layout->strides[axis];
@@ -202,16 +206,19 @@ class Microkernel {
   void prefetch_output() {
     const Cursor& out = block_.cursors[kOut];
     if (!schedule_.prefetches.empty())
-      for (const Point& point : outputs_) prefetch(kOut, out, context_.elements(out, point, kNone).at);
+      for (const Point& point : outputs_) prefetch(kOut, out, point);
   }
 
   // One request for each line's worth of what the tile touches.
-  void prefetch(Role role, const Cursor& cursor, Address at) {
+  void prefetch(Role role, const Cursor& cursor, const Point& point) {
     for (const Prefetch& each : schedule_.prefetches) {
       if (each.operand != role) continue;
-      const Address ahead = at + bytes_along(*cursor.layout, schedule_, each.axis, each.distance);
+      Cursor later = cursor;
+      later.at = tile_along(builder_, cursor.at, *cursor.layout, schedule_, each.axis, each.distance);
+      const Address ahead = context_.elements(later, point, kNone).at;
       const auto covers = [&](Address earlier) {
-        return earlier.base == ahead.base && static_cast<uint64_t>(ahead.offset) - earlier.offset < kCacheLine;
+        return earlier.base == ahead.base && earlier.index == ahead.index && earlier.shift == ahead.shift &&
+               static_cast<uint64_t>(ahead.offset) - earlier.offset < kCacheLine;
       };
       if (std::ranges::any_of(prefetched_, covers)) continue;
       prefetched_.push_back(ahead);

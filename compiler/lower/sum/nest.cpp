@@ -78,7 +78,7 @@ class SumLowering {
       if (packing.depth != depth) continue;
       const Cursor& buffer = buffers_[packing.operand];
       if (packing.operand != kOut && !packing.is_shared)
-        lower_packing(context_.builder, context_.nest, context_.schedule, packing, block, buffer.at);
+        lower_packing(context_.builder, context_.nest, context_.schedule, packing, block, buffer.at, frame_);
       packed.cursors[packing.operand == kOut ? kPartialSums : int{packing.operand}] = buffer;
     }
     descend(depth, packed);
@@ -104,7 +104,8 @@ class SumLowering {
 }  // namespace
 
 void lower_sum(Builder& builder, const Nest& nest, const SumSchedule& schedule, const Frame& frame) {
-  SumLowering(builder, nest, schedule, frame).lower();
+  where_nest_runs(builder, frame, nest, schedule,
+                  [&](const Frame& own) { SumLowering(builder, nest, schedule, own).lower(); });
 }
 
 }  // namespace tilery::core

@@ -6,7 +6,7 @@ namespace tilery::core {
 
 // Packs an input's block into `buffer`, while no vector register is live.
 void lower_packing(Builder& builder, const Nest& nest, const SumSchedule& schedule, const Packing& packing,
-                   const Block& block, Address buffer);
+                   const Block& block, Address buffer, const Frame& frame);
 
 Address shared_buffer(const Nest& nest, const SumSchedule& schedule, Role operand, const Frame& frame,
                       const Target& target);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <vector>
 
 #include "compiler/analysis/long_sum.hpp"
@@ -16,6 +17,7 @@ namespace tilery::core {
 struct Point {
   std::array<int32_t, kMostTileSides> index{};
   int lanes = 1;
+  RaggedEnd end;
 };
 
 struct Accumulator {
@@ -44,13 +46,38 @@ struct TileContext {
   // An operand's elements from a point on, along `lane_axis`.
   LaneAddresses elements(const Cursor& cursor, const Point& point, int lane_axis) const {
     LaneAddresses result = {cursor.at, lane_axis == kNone ? 0 : cursor.layout->strides[lane_axis], cursor.layout->type};
-    for (size_t side = 0; side < schedule.tile.size(); ++side)
-      result.at = result.at + wrapping_multiply(point.index[side], cursor.layout->strides[schedule.tile[side].axis]);
+    result.named_stride = cursor.layout->named_stride(lane_axis);
+    if (point.end.shortfall != kNoReg && result.stride != 0) end_early(cursor, point, result);
+    result.at = at_point(result.at, *cursor.layout, point);
     if (!schedule.row_axes.empty() && lane_axis != kNone) list_lanes(cursor, point.lanes, result);
     return result;
   }
 
  private:
+  Address at_point(Address at, const Layout& layout, const Point& point) const {
+    for (size_t side = 0; side < schedule.tile.size(); ++side)
+      at = layout.moved(builder, at, schedule.tile[side].axis, point.index[side]);
+    return at;
+  }
+
+  void end_early(const Cursor& cursor, const Point& point, LaneAddresses& lanes) const {
+    lanes.is_masked = point.end.is_masked;
+    if (lanes.is_masked) return;
+    const Address start = builder.without_index(cursor.at);
+    Address early = {start.base, start.offset, point.end.shortfall};
+    if (lanes.is_contiguous()) {
+      early.shift = static_cast<uint8_t>(std::countr_zero(static_cast<unsigned>(lanes.stride)));
+    } else {
+      early.index = builder.reused({.code = Opcode::scale,
+                                    .a = early.index,
+                                    .b = lanes.named_stride,
+                                    .imm = lanes.named_stride == kNoReg ? lanes.stride : 0});
+    }
+    lanes.first_early_lane = point.end.first_early_lane;
+    if (lanes.first_early_lane == 0) lanes.at = early;
+    if (lanes.first_early_lane > 0) lanes.early = at_point(early, *cursor.layout, point);
+  }
+
   void list_lanes(const Cursor& cursor, int count, LaneAddresses& lanes) const {
     lanes.offsets = lane_offsets(nest, schedule, cursor.layout->strides, count);
     lanes.stride = count > 1 ? lanes.offsets[1] : 0;

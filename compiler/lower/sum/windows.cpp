@@ -7,13 +7,13 @@
 namespace tilery::core {
 
 Reg WindowLoader::load(const LaneAddresses& from, Lanes to, Readable readable) {
-  if (spare_windows_ < 0 || to.count == 1 || from.is_contiguous() || from.is_splat())
+  if (spare_windows_ < 0 || to.count == 1 || from.is_contiguous() || from.is_splat() || from.named_stride != kNoReg ||
+      from.first_early_lane > 0)
     return load_lanes(builder_, from, to.count, to);
   const int size = size_of(from.type);
   std::array<int64_t, kMostSumLanes> all_offsets{};
   const std::span<int64_t> offsets = std::span(all_offsets).first(to.count);
-  for (int lane = 0; lane < to.count; ++lane)
-    offsets[lane] = wrapping_add(from.of_lane(lane).offset, wrapping_multiply(from.at.offset, -1)) / size;
+  for (int lane = 0; lane < to.count; ++lane) offsets[lane] = from.offset_of(lane) / size;
   const auto [lowest, highest] = std::ranges::minmax(offsets);
   readable = {std::min(readable.lowest / size, lowest), std::max(readable.highest / size, highest),
               readable.anchor / size + lowest};
@@ -42,7 +42,7 @@ Reg WindowLoader::load(const LaneAddresses& from, Window window, DType type) {
   const int size = size_of(from.type);
   const Address at = from.at + std::exchange(window.start, 0) * size;
   for (const Loaded& each : kept_)
-    if (each.at.base == at.base && each.at.offset == at.offset && each.window == window) return each.reg;
+    if (each.at == at && each.window == window) return each.reg;
 
   const int group = kShuffleGroupBytes / size_of(type);
   const int lanes = window.groups > 1 ? window.groups * group : window.width;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/analysis/copy_group.hpp"
+#include "compiler/analysis/loops.hpp"
 #include "compiler/schedule/copy/recipe.hpp"
 #include "compiler/schedule/validate.hpp"
 #include "ir/vector/vector_ir.hpp"
@@ -39,7 +40,12 @@ GroupSchedule in_blocks(const Phase& phase, double block_bytes, bool streams, co
 void choose_members(const Phase& phase, GroupSchedule& schedule, const Target& target) {
   const double bytes = written_bytes(phase);
   const auto is_counted = [](const Nest& nest) { return nest.count_argument != kNone; };
-  if (schedule.block == 0) schedule.parallel = is_worth_threads(bytes) && std::ranges::none_of(phase.nests, is_counted);
+  const auto may_be_large = [](const Nest& nest) {
+    return is_worth_threads(written_bytes(nest) * growth_to_bounds(nest));
+  };
+  if (schedule.block == 0)
+    schedule.parallel = (is_worth_threads(bytes) || std::ranges::any_of(phase.nests, may_be_large)) &&
+                        std::ranges::none_of(phase.nests, is_counted);
   const CopyFreedom freedom = {.is_large = schedule.streaming,
                                .threads = schedule.parallel && schedule.block == 0 ? 1 : 0};
   const GroupBlock block(phase, schedule.block);

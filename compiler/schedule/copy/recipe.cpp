@@ -1,6 +1,7 @@
 #include "compiler/schedule/copy/recipe.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <numeric>
 
@@ -49,7 +50,11 @@ class Planner {
 
   // Taking a short axis whole spares a loop, and a variant of the tile.
   int64_t add_side(int axis, int64_t count, int64_t whole_up_to = 0) {
-    if (extent(axis) <= std::max(count, whole_up_to)) count = extent(axis);
+    if (nest_.is_named(axis)) {
+      count = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::min(count, nest_.most(axis)))));
+    } else if (extent(axis) <= std::max(count, whole_up_to)) {
+      count = extent(axis);
+    }
     schedule_.tile.insert(schedule_.tile.begin(), {axis, count});
     return count;
   }
@@ -63,9 +68,13 @@ class Planner {
     constexpr int64_t kFewMoves = 4;
     if (moves >= kFewMoves) return;
     for (const int axis : innermost_first(kOut))
-      if (moves < kFewMoves && schedule_.side(axis) == nullptr &&
+      if (moves < kFewMoves && schedule_.side(axis) == nullptr && !(nest_.is_named(axis) && has_ladder()) &&
           (axis != nest_.indirect_axis || can_tile_addresses(nest_)))
         moves *= add_side(axis, ceil_div(kFewMoves, moves), 2 * kFewMoves / moves);
+  }
+
+  bool has_ladder() const {
+    return std::ranges::any_of(schedule_.tile, [&](const TileSide& side) { return nest_.is_named(side.axis); });
   }
 
   // Where a row is shorter than a group and the output's next elements lie nearby in the input too, the tile is a few
@@ -97,7 +106,7 @@ class Planner {
     // A ragged end of less than 16 bytes would move one pixel at a time.
     for (const Role role : {kOut, kA}) {
       const int axis = axis_with_stride(nest_, role, 3);
-      add_side(axis, ceil_div(extent(axis), ceil_div(extent(axis), pixels)));
+      add_side(axis, nest_.is_named(axis) ? pixels : ceil_div(extent(axis), ceil_div(extent(axis), pixels)));
     }
     return true;
   }
@@ -151,13 +160,14 @@ class Planner {
     const int64_t lanes = shape_.lanes;
     int64_t rows = std::max(recipe_.tile_row / shape_.out_size, lanes / 2);
     const bool may_align = recipe_.aligns && extent(shape_.row) % rows == 0;
-    if (extent(shape_.row) < (may_align ? rows : std::max(rows + lanes / 2, 2 * lanes))) rows = extent(shape_.row);
+    if (nest_.most(shape_.row) < (may_align ? rows : std::max(rows + lanes / 2, 2 * lanes)))
+      rows = nest_.most(shape_.row);
     // Where the row is too short to fill vectors, the column must.
-    const int64_t least_columns = rows < lanes && rows == extent(shape_.row) ? lanes : shape_.group;
+    const int64_t least_columns = rows < lanes && rows == nest_.most(shape_.row) ? lanes : shape_.group;
     int64_t columns = std::max(recipe_.tile_column / shape_.in_size, least_columns);
     // Bytes take twice the loads and shuffles.
     const int64_t most_elements = (recipe_.compact ? 32 : 64) * shape_.group / (shape_.group > 8 ? 2 : 1);
-    while (rows * std::min(columns, extent(shape_.column)) > most_elements && columns > least_columns) columns /= 2;
+    while (rows * std::min(columns, nest_.most(shape_.column)) > most_elements && columns > least_columns) columns /= 2;
     add_side(shape_.row, rows);
     columns = add_side(shape_.column, columns, std::min(2 * columns - 1, most_elements * 3 / 2 / rows));
     return ceil_div(rows * columns, shape_.group);
@@ -169,7 +179,7 @@ class Planner {
     if (wanted <= 1) return;
     for (const int axis : innermost_first(role)) {
       if (wanted <= 1 || distance(role, axis) == INT64_MAX) return;
-      const int64_t whole = extent(axis);
+      const int64_t whole = nest_.most(axis);
       const int64_t blocks = whole <= wanted + wanted / 4 ? 1 : ceil_div(whole, wanted);
       block[axis] = std::max(block[axis], round_up(ceil_div(whole, blocks), schedule_.tile_count(axis)));
       if (blocks > 1) return;
@@ -188,7 +198,9 @@ class Planner {
         if (block[axis] > schedule_.tile_count(axis)) loops.push_back({axis, schedule_.tile_count(axis)});
     for (const int axis : innermost_first(recipe_.blocks_by_input ? kA : kOut)) {
       const bool continues = !loops.empty() && loops.back().axis == axis;
-      if (!continues && (block[axis] < extent(axis) || nest_.is_counted(axis))) loops.push_back({axis, block[axis]});
+      const bool lacks_loop = nest_.is_named(axis) && std::ranges::count(loops, axis, &Loop::axis) == 0;
+      if (!continues && (block[axis] < nest_.most(axis) || nest_.is_counted(axis) || lacks_loop))
+        loops.push_back({axis, block[axis]});
     }
     std::ranges::reverse(loops);
   }

@@ -2,6 +2,7 @@
 
 #include "compiler/analysis/copy_group.hpp"
 #include "compiler/analysis/copy_tile.hpp"
+#include "compiler/analysis/ladder.hpp"
 #include "compiler/analysis/loops.hpp"
 #include "compiler/schedule/validate.hpp"
 #include "support/text.hpp"
@@ -19,7 +20,8 @@ double all_loads(const Nest& nest, const CopySchedule& schedule, const Target& t
   const int64_t ways = schedule.aligned ? 4 : schedule.streaming ? 2 : 1;
   const int64_t jobs = (nest[kA].type == nest[kOut].type ? 1 : 3) + std::ssize(schedule.prefetches);
   return copy_tile(nest, schedule, target).loads(!schedule.prefetches.empty()) *
-         static_cast<double>(tile_variants(nest, schedule, target) * ways * jobs);
+         static_cast<double>(tile_variants(nest, schedule, target) * ways * jobs) *
+         ladder_code(nest, schedule, target).growth;
 }
 
 }  // namespace
@@ -29,6 +31,9 @@ std::string validation_error(const Nest& nest, const CopySchedule& schedule, con
   if (std::ranges::any_of(schedule.tile, &TileSide::balanced)) return "a copy's tile cannot be balanced";
   if (schedule.vector_axis != kNone && nest[kOut].strides[schedule.vector_axis] != 1)
     return text("the output is not contiguous along the vector axis i", schedule.vector_axis);
+  if (std::ranges::count_if(schedule.tile, [&](const TileSide& side) { return nest.has_named_stride(side.axis); }) >
+      kMostNamedSteps)
+    return text("more than ", kMostNamedSteps, " sides of the tile have named strides");
   if (all_loads(nest, schedule, target) > kMostLoads)
     return text("the tile is too large: with its ragged ends its code exceeds that of ", kMostLoads, " loads");
   if (schedule.aligned && !can_align(nest, schedule, target))

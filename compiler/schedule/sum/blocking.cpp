@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/analysis/cache_sets.hpp"
+#include "compiler/analysis/long_sum.hpp"
 #include "compiler/analysis/loops.hpp"
 #include "compiler/analysis/register_tile.hpp"
 #include "compiler/schedule/prefetch.hpp"
@@ -32,14 +33,17 @@ class Blocker {
         tiled_(tiled),
         target_(target),
         offer_(offer),
-        element_bytes_(size_of(nest.sum_type)) {}
+        element_bytes_(size_of(nest.sum_type)) {
+    for (int axis = 0; axis < nest.rank(); ++axis) most_.push_back(nest.most(axis));
+  }
 
   void offer_all() {
     const double l1 = static_cast<double>(target_.caches.l1_bytes) / element_bytes_;
     const double block = target_.caches.l2_block_share * static_cast<double>(target_.caches.l2_bytes) / element_bytes_;
-    const double depth = product(groups_.reductions, nest_.extents);
+    const double depth = deepest_block();
     const double largest_input =
-        depth * std::max(product(groups_.own[kA], nest_.extents), product(groups_.own[kB], nest_.extents));
+        product(groups_.reductions, nest_.extents) *
+        std::max(product(groups_.own[kA], nest_.extents), product(groups_.own[kB], nest_.extents));
     for (const Role resident : {kB, kA}) {
       const Role streamed = resident == kA ? kB : kA;
       offer_blocks(resident, depth, block);
@@ -69,6 +73,13 @@ class Blocker {
     return result;
   }
 
+  // All of K, unless its bound lies far beyond what is typical: the model could not tell what such blocks cost.
+  double deepest_block() const {
+    const double typical = product(groups_.reductions, nest_.extents);
+    const double most = product(groups_.reductions, most_);
+    return most <= 4 * typical || typical > kLongestChain ? most : 2 * typical;
+  }
+
   // A KC x NC block of the resident input stays in cache, and the other input is streamed past it, MR rows at a time.
   // `depth` is KC, and `capacity` is KC x NC. The loops, outermost first:
   //   batch, NC blocks, KC blocks, [pack resident], MR tiles, [pack streamed], NR tiles, K
@@ -78,8 +89,7 @@ class Blocker {
     const Role streamed = resident == kA ? kB : kA;
     start();
     grow(groups_.reductions, depth);
-    if (depth <= streams_ && depth < product(groups_.reductions, nest_.extents))
-      unroll_block(static_cast<int64_t>(depth));
+    if (depth <= streams_ && depth < product(groups_.reductions, most_)) unroll_block(static_cast<int64_t>(depth));
     depth = product(groups_.reductions, block_);
     grow(groups_.own[resident], capacity / depth);
     if (streamed_capacity > 0) grow(groups_.own[streamed], streamed_capacity / depth);
@@ -120,7 +130,7 @@ class Blocker {
   // A block of only a few steps of K is unrolled whole: a loop of two or three steps costs more than it saves.
   void unroll_block(int64_t steps) {
     for (TileSide& side : schedule_.tile)
-      if (nest_.is_reduction(side.axis)) side.count = block_[side.axis] = std::min(nest_.extents[side.axis], steps);
+      if (nest_.is_reduction(side.axis)) side.count = block_[side.axis] = std::min(most_[side.axis], steps);
   }
 
   double places_in_way(Role role, int axis, double rows) const {
@@ -147,7 +157,7 @@ class Blocker {
   }
 
   bool fits(Role role, int depth, double capacity) const {
-    return block_elements(nest_, schedule_, role, depth) <= capacity;
+    return most_block_elements(nest_, schedule_, role, depth) <= capacity;
   }
   bool is_contiguous(Role role, int axis) const { return nest_.has(role) && std::abs(nest_[role].strides[axis]) == 1; }
   int loop_count() const { return static_cast<int>(schedule_.loops.size()); }
@@ -155,7 +165,7 @@ class Blocker {
   void start() {
     schedule_ = tiled_;
     schedule_.loops.clear();
-    block_ = nest_.extents;
+    block_ = most_;
   }
 
   void finish(int outside_reduction) {
@@ -163,6 +173,7 @@ class Blocker {
     for (Packing& packing : schedule_.packings)
       if (indirect != kNone && nest_.moves(packing.operand, indirect))
         packing.depth = std::max(packing.depth, last_loop(schedule_, indirect) + 1);
+    if (!nest_.named_extents.empty()) move_ladders_inward();
     if (partial_sum_loop(nest_, schedule_) != kNone && (!nest_.output_can_hold_partial_sums() || partial_sums_crowd()))
       schedule_.packings.push_back({kOut, outside_reduction, true});
     add_lookaheads(nest_, schedule_, target_);
@@ -170,26 +181,35 @@ class Blocker {
     offer_(schedule_);
   }
 
+  // A ladder would repeat the code of each packing inside it. So its loop walks blocks of one tile, and the ladder
+  // follows the last packing.
+  void move_ladders_inward() {
+    int deepest = 0;
+    for (const Packing& packing : schedule_.packings) deepest = std::max(deepest, packing.depth);
+    for (const TileSide& side : schedule_.tile)
+      if (nest_.is_named(side.axis) && side.count > 1 && last_loop(schedule_, side.axis) < deepest)
+        schedule_.loops.insert(schedule_.loops.begin() + deepest, {side.axis, side.count});
+  }
+
   // Sizes a block of at most `budget` elements over the axes. Axes that are contiguous in some operand grow first,
   // and together, so that each operand is read in whole lines.
   void grow(const std::vector<int>& axes, double budget) {
-    if (product(axes, nest_.extents) <= budget) return;
+    if (product(axes, most_) <= budget) return;
     for (const int axis : axes) block_[axis] = tiled_.tile_count(axis);
     const auto widen = [&](int axis, double factor) {
       const int64_t tile = tiled_.tile_count(axis);
       const double room = std::min(factor, budget / product(axes, block_));
-      const double wanted =
-          std::min(static_cast<double>(block_[axis]) * room, static_cast<double>(nest_.extents[axis]));
+      const double wanted = std::min(static_cast<double>(block_[axis]) * room, static_cast<double>(most_[axis]));
       const auto size = static_cast<int64_t>(wanted);
       const int64_t before = block_[axis];
-      block_[axis] = std::max(before, size == nest_.extents[axis] ? size : size / tile * tile);
+      block_[axis] = std::max(before, size == most_[axis] ? size : size / tile * tile);
       return block_[axis] > before;
     };
     for (bool grew = true; grew;) {
       int smallest = kNone;
       for (const int axis : axes)
         if ((is_contiguous(kOut, axis) || is_contiguous(kA, axis) || is_contiguous(kB, axis)) &&
-            block_[axis] < nest_.extents[axis] && (smallest == kNone || block_[axis] < block_[smallest]))
+            block_[axis] < most_[axis] && (smallest == kNone || block_[axis] < block_[smallest]))
           smallest = axis;
       grew = smallest != kNone && widen(smallest, 2);
     }
@@ -200,6 +220,7 @@ class Blocker {
 
   // Threads get equal numbers of tasks, so a last block that is much shorter would leave one idle.
   int64_t even_block(int axis, int64_t most) const {
+    if (nest_.is_named(axis)) return std::min(most, most_[axis]);
     const int64_t extent = nest_.extents[axis];
     const int64_t tile = tiled_.tile_count(axis);
     const int64_t largest = std::min(extent, round_up(ceil_div(extent, ceil_div(extent, most)), tile));
@@ -212,8 +233,7 @@ class Blocker {
 
   void add_block_loops(const std::vector<int>& axes) {
     for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-      if (block_[*axis] == nest_.extents[*axis] && !(*axis == nest_.indirect_axis && !tiled_.packings.empty()))
-        continue;
+      if (block_[*axis] >= most_[*axis] && !(*axis == nest_.indirect_axis && !tiled_.packings.empty())) continue;
       if (*axis == nest_.indirect_axis) block_[*axis] = 1;
       schedule_.loops.push_back({*axis, block_[*axis]});
       for (TileSide& side : schedule_.tile) side.balanced &= side.axis != *axis || block_[*axis] == side.count;
@@ -221,7 +241,7 @@ class Blocker {
   }
 
   bool needs_tile_loop(int axis) const {
-    return block_[axis] > schedule_.tile_count(axis) || (nest_.is_counted(axis) && last_loop(schedule_, axis) == kNone);
+    return block_[axis] > schedule_.tile_count(axis) || (nest_.varies(axis) && last_loop(schedule_, axis) == kNone);
   }
 
   // In the output's order; but a streamed input that is read in place wants its contiguous axis innermost.
@@ -234,7 +254,8 @@ class Blocker {
 
   void add_reduction_loops() {
     for (const Loop& loop : tiled_.loops)
-      if (nest_.is_reduction(loop.axis) && needs_tile_loop(loop.axis)) schedule_.loops.push_back(loop);
+      if (nest_.is_reduction(loop.axis) && (needs_tile_loop(loop.axis) || nest_.is_named(loop.axis)))
+        schedule_.loops.push_back({loop.axis, schedule_.tile_count(loop.axis)});
   }
 
   const Nest& nest_;
@@ -244,6 +265,7 @@ class Blocker {
   FunctionRef<void(const SumSchedule&)> offer_;
   double element_bytes_;
   int streams_ = streams_per_input(target_);
+  std::vector<int64_t> most_;  // of each axis
   // The arrangement in hand, and its block's size along each axis.
   SumSchedule schedule_;
   std::vector<int64_t> block_;

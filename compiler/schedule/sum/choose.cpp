@@ -10,6 +10,7 @@
 #include "compiler/analysis/register_tile.hpp"
 #include "compiler/schedule/copy/choose.hpp"
 #include "compiler/schedule/sum/blocking.hpp"
+#include "compiler/schedule/sum/code_size.hpp"
 #include "compiler/schedule/sum/cost.hpp"
 #include "compiler/schedule/sum/prefetching.hpp"
 #include "compiler/schedule/sum/threads.hpp"
@@ -21,6 +22,16 @@ namespace {
 // How many register tiles of each family get blockings. Beyond L1, a tile's shape also sets how many rows it streams.
 constexpr size_t kTilesInL1 = 2;
 size_t tiles_beyond_l1(const Target& target) { return target.features.vector_registers / 4 + 1; }
+
+// A nest with a small share of the code is one of many versions, which also share the time of a compile.
+size_t tiles_to_try(const Nest& nest, const Target& target, bool in_l1) {
+  constexpr int kCodeForEachTile = 4 << 10;
+  const size_t tiles = in_l1 ? kTilesInL1 : tiles_beyond_l1(target);
+  return nest.code_bytes == 0 ? tiles : std::clamp<size_t>(nest.code_bytes / kCodeForEachTile, 1, tiles);
+}
+
+// The tile was fitted to the nest's share of code before its blocking added to it.
+constexpr double kCodeOverrun = 1.1;
 
 // One element at a time: valid for any nest.
 SumSchedule scalar_schedule(const Nest& nest) {
@@ -46,7 +57,7 @@ void add_folding_loop(const Nest& nest, SumSchedule& schedule, const Target& tar
 SumSchedule finished(const Nest& nest, Tiling blocking, const Target& target, int threads = 1) {
   SumSchedule& schedule = blocking.schedule;
   if (blocking.cycles > kLongestChain) add_folding_loop(nest, schedule, target);
-  if (blocking.cycles >= kLeastCyclesPerThread || nest.count_argument != kNone)
+  if (blocking.cycles * growth_to_bounds(nest) >= kLeastCyclesPerThread || nest.count_argument != kNone)
     schedule = for_threads(nest, schedule, blocking.cycles, target, threads);
   set_prefetches(nest, schedule, target);
   choose_packing_copies(nest, schedule, target, threads);
@@ -69,12 +80,14 @@ void choose_packing_copies(const Nest& nest, SumSchedule& schedule, const Target
 }
 
 SumSchedule choose_sum(const Nest& nest, const Target& target, int threads) {
+  // Few calls have a sum of no terms, so its code should be short.
+  if (!nest.has(kA) && nest.has_names()) return scalar_schedule(nest);
   Tiling best = {.cycles = HUGE_VAL};
   double to_beat = HUGE_VAL;
   const AxisGroups groups = group_axes(nest);
   const bool in_l1 = fits_l1(nest, target);
   for (const Tiling& tiling :
-       find_tilings(nest, groups, target, in_l1 ? kTilesInL1 : tiles_beyond_l1(target), Breadth::promising)) {
+       find_tilings(nest, groups, target, tiles_to_try(nest, target, in_l1), Breadth::promising)) {
     const double factor = handicap(nest, tiling.schedule);
     if (tiling.cycles * factor >= to_beat) continue;
     for_each_blocking(nest, groups, tiling.schedule, target, [&](const SumSchedule& schedule) {
@@ -84,6 +97,7 @@ SumSchedule choose_sum(const Nest& nest, const Target& target, int threads) {
       if (computing * factor >= to_beat) return;
       const double cycles = cycles_with_traffic(nest, schedule, target, computing);
       if (cycles * factor >= to_beat || !error_outside_copies(nest, schedule, target).empty()) return;
+      if (nest.code_bytes > 0 && estimate_code(nest, schedule, target, true) > kCodeOverrun * nest.code_bytes) return;
       best = {schedule, cycles};
       to_beat = cycles * factor;
     });

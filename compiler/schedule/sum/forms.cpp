@@ -41,6 +41,8 @@ class FormFinder {
     return (by_size ? own_elements(kB) > own_elements(kA) : nest_.moves(kB, axis)) ? kB : kA;
   }
 
+  bool has_name(int axis) const { return nest_.is_named(axis) || nest_.has_named_stride(axis); }
+
   double own_elements(Role input) const {
     double elements = nest_.has(input) ? 1 : 0;
     for (const int axis : groups_.own[input]) elements *= static_cast<double>(nest_.extents[axis]);
@@ -127,7 +129,8 @@ class FormFinder {
     if (target_.features.masked_moves) {
       form.tail = Tail::partial;
       forms_.push_back(form);
-      if (std::popcount(extent % lanes_) < 2 || (!takes_all_ && !reads_output(nest_.epilogue))) return;
+      if (std::popcount(extent % lanes_) < 2 || has_name(axis) || (!takes_all_ && !reads_output(nest_.epilogue)))
+        return;
       form.tail = Tail::overlap;
       if (extent < static_cast<uint64_t>(lanes_)) form.vector_steps = static_cast<int>(std::bit_floor(extent));
     }
@@ -140,7 +143,7 @@ class FormFinder {
     int64_t row_lanes = 1;
     for (int axis = row_; axis > 0 && axis - 1 != nest_.indirect_axis; --axis) {
       row_axes.insert(row_axes.begin(), axis);
-      if (nest_.extents[axis] > lanes_ / 2 / row_lanes) return;
+      if (nest_.extents[axis] > lanes_ / 2 / row_lanes || has_name(axis) || has_name(axis - 1)) return;
       row_lanes *= nest_.extents[axis];
       if (nest_[kOut].strides[axis - 1] != row_lanes) return;
       const auto most = static_cast<unsigned>(lanes_ / row_lanes);

@@ -51,6 +51,12 @@ bool has_whole_lines(const Nest& nest, const SumSchedule& schedule, Role input, 
   return false;
 }
 
+// The walk over the next block has constant strides and counts, so blocks must be of about one size.
+bool can_look_ahead(const Nest& nest, const SumSchedule& schedule, Role role, int depth) {
+  return nest[role].named_strides.empty() &&
+         most_block_elements(nest, schedule, role, depth) <= 2 * block_elements(nest, schedule, role, depth);
+}
+
 // The hardware follows long rows well, but is late for each new one. So where a loop's steps each read a few short
 // rows, a step asks for the rows of a later one.
 void prefetch_short_rows(const Nest& nest, SumSchedule& schedule, const Target& target, Role input) {
@@ -101,7 +107,8 @@ void look_ahead_to_next_item(const Nest& nest, SumSchedule& schedule, const Targ
   const auto l2 = static_cast<double>(target.caches.l2_bytes);
   if (all_bytes <= l2 || item_bytes < kLeastItemBytes || item_bytes > l2 / 4) return;
   for (const Role role : kRoles)
-    if (nest.has(role) && nest[role].indirect()) schedule.lookaheads.push_back({role, depth});
+    if (nest.has(role) && nest[role].indirect() && can_look_ahead(nest, schedule, role, depth))
+      schedule.lookaheads.push_back({role, depth});
 }
 
 }  // namespace
@@ -131,7 +138,8 @@ void add_lookaheads(const Nest& nest, SumSchedule& schedule, const Target& targe
                             : cycles_per_line(nest, schedule, target, input, depth) >= kLeastCyclesPerLineFromL3) &&
                  (packing == nullptr || depth <= packing->depth) && has_whole_lines(nest, schedule, input, depth)) {
         const double room = kNextBlockShare * static_cast<double>(target.caches.l2_bytes);
-        if (block_bytes(nest, schedule, input, depth) <= std::min(room, tiles * lines_per_tile * kCacheLine))
+        if (block_bytes(nest, schedule, input, depth) <= std::min(room, tiles * lines_per_tile * kCacheLine) &&
+            can_look_ahead(nest, schedule, input, depth))
           schedule.lookaheads.push_back({input, depth});
         break;
       }

@@ -46,7 +46,8 @@ class ThreadFitter {
           offer(std::move(changed));
       }
     resize_blocks();
-    if (!is_good()) shrink_tile();
+    // The rungs of another tile would add in another order.
+    if (!is_good() && !nest_.has_names()) shrink_tile();
     return best_;
   }
 
@@ -70,7 +71,7 @@ class ThreadFitter {
   // Tries 2, 3, 4, 6, 8 and so on blocks along each axis of the output.
   void resize_blocks() {
     for (int axis = 0; axis < nest_.rank(); ++axis) {
-      if (nest_.is_reduction(axis) || axis == nest_.indirect_axis) continue;
+      if (nest_.is_reduction(axis) || axis == nest_.indirect_axis || nest_.is_named(axis)) continue;
       const SumSchedule base = best_;
       const int64_t tile = base.tile_count(axis);
       int64_t last_step = 0;
@@ -86,7 +87,7 @@ class ThreadFitter {
   void shrink_tile() {
     const SumSchedule base = best_;
     for (size_t side = 0; side < base.tile.size(); ++side) {
-      const auto [axis, count, balanced] = base.tile[side];
+      const auto [axis, count, balanced, exact] = base.tile[side];
       if (nest_.is_reduction(axis) || base.is_row_axis(axis) || last_loop(base, axis) == kNone) continue;
       const int64_t unit = axis == base.vector_axis ? steps_in_vector(nest_, base, target_) : 1;
       for (int64_t smaller = (count - 1) / unit * unit; smaller > 0 && 3 * smaller >= count; smaller -= unit) {

@@ -27,6 +27,13 @@ constexpr double kCompensationInstructions = 10;
 // A gathered lane may pass through a temporary. Where no register is free, one is saved and restored around it.
 constexpr double kBorrowingMoves = 1;
 
+// For each tile, where K is named: its loops start and end with tests that a constant count would not need.
+constexpr double kNamedDepthCycles = 24;
+// What the end of a named axis loses on average, in whole tiles.
+constexpr double kExactEndTiles = 0.1;
+constexpr double kBriefEndTiles = 0.2;
+constexpr double kHalvedEndTiles = 0.5;
+
 // Of one size of tile.
 struct Counts {
   double tiles = 1;
@@ -65,16 +72,35 @@ class TileCost {
       if (nest_.is_reduction(axis)) {
         const int64_t steps = axis == schedule_.vector_axis ? ceil_div(extent, tile_.lanes) : extent;
         steps_ *= static_cast<double>(steps);
+        if (nest_.is_named(axis)) ladder_cycles_ = kNamedDepthCycles;
         finishes_ *= static_cast<double>(ceil_div(extent, block_size(nest_, schedule_, axis, depth)));
         if (axis == schedule_.vector_axis) count_lanes(counts, extent);
       } else if (schedule_.side(axis) == nullptr) {
         counts.tiles *= static_cast<double>(extent);
       }
     }
-    return over_sizes(0, counts);
+    const double whole_tiles = over_sizes(0, counts);
+    if (nest_.named_extents.empty()) return whole_tiles;
+    const double ends = whole_tiles * share_of_ends();
+    if (causes_ != nullptr) causes_->add(kEmptyLanes, ends);
+    return whole_tiles + ends;
   }
 
  private:
+  // What the rungs of the ladders add, which a typical extent may not reach.
+  double share_of_ends() const {
+    double share = 0;
+    for (const TileSide& side : schedule_.tile) {
+      if (!nest_.is_named(side.axis) || nest_.is_reduction(side.axis)) continue;
+      const double tiles = side.exact                           ? kExactEndTiles
+                           : side.axis == schedule_.vector_axis ? kBriefEndTiles
+                                                                : kHalvedEndTiles;
+      share += tiles * static_cast<double>(side.count - 1) /
+               static_cast<double>(std::max(nest_.extents[side.axis], side.count));
+    }
+    return share;
+  }
+
   double over_sizes(size_t side, const Counts& counts) const {
     while (side < schedule_.tile.size() &&
            (nest_.is_reduction(schedule_.tile[side].axis) || schedule_.is_row_axis(schedule_.tile[side].axis)))
@@ -131,7 +157,8 @@ class TileCost {
       is_splat_[role] = axis == kNone || strides[axis] == 0;
       if (is_splat_[role] || strides[axis] == 1 || (role != kOut && schedule_.packing(role) != nullptr)) return;
       gathering_[role].is_needed = true;
-      if (tile_.reduces_lanes || std::abs(strides[axis]) > LaneWindows::kMostWindows) return;
+      if (tile_.reduces_lanes || nest_[role].is_named(axis) || std::abs(strides[axis]) > LaneWindows::kMostWindows)
+        return;
     }
     const int64_t steps = std::min<int64_t>(schedule_.tile_count(axis), tile_.steps_in_vector);
     const std::vector<int64_t> offsets =
@@ -225,7 +252,8 @@ class TileCost {
     const bool updates = finishes_ > 1 || reads_output_;
     const double joining = counts.accumulators * (schedule_.splits - 1) / fma_.per_cycle;
     const double compensating = finishes_ > kLongestChain ? counts.accumulators * kCompensationInstructions : 0;
-    const double start = core_.tile_start_cycles + joining + compensating / core_.instructions_per_cycle;
+    const double start =
+        core_.tile_start_cycles + ladder_cycles_ + joining + compensating / core_.instructions_per_cycle;
     if (tile_.reduces_lanes)
       return start + kLaneSumLatency +
              counts.accumulators * core_.lane_sum_cycles * (updates ? kLaneSumUpdateFactor : 1);
@@ -249,7 +277,8 @@ class TileCost {
   bool reads_output_ = reads_output(nest_.epilogue);
   std::array<bool, kRoles.size()> is_splat_{};
   std::array<Gathering, kRoles.size()> gathering_{};
-  double steps_ = 1;     // of the whole reduction
+  double steps_ = 1;  // of the whole reduction
+  double ladder_cycles_ = 0;
   double finishes_ = 1;  // how often each accumulator is stored: once for each block of K
 };
 

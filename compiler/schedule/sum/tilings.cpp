@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <utility>
 
 #include "compiler/analysis/loops.hpp"
 #include "compiler/analysis/register_tile.hpp"
 #include "compiler/schedule/prefetch.hpp"
+#include "compiler/schedule/sum/code_size.hpp"
 #include "compiler/schedule/sum/cost.hpp"
 #include "support/arithmetic.hpp"
 
@@ -22,6 +24,9 @@ constexpr int64_t kFmasPerLoopStep = 48;
 // A longer row needs a loop, since the hardware prefetches for a load instruction that it sees again and again.
 constexpr int64_t kLongRowBytes = 512;
 constexpr int64_t kStreamedStepBytes = 256;
+
+// Along a named axis that typically takes more tiles, their rest is a small part of the work.
+constexpr int64_t kFewTiles = 12;
 
 // An output stride of 0 on the indirect axis does not make it near.
 int64_t distance(const Nest& nest, Role role, int axis) {
@@ -58,9 +63,18 @@ class TilingFinder {
 
     const size_t first = tilings_.size();
     const int64_t registers = target_.features.vector_registers;
+    int64_t most_accumulators = registers - 2;
     for (int64_t width = 1; width <= std::max<int64_t>(registers / 2, streams_per_input(target_)); ++width) {
-      int64_t height = std::max<int64_t>((registers - 2) / width, 1);
-      while (height > 0 && !set_tile(form, columns, width, rows, height)) height = std::min(height, rows_taken_) - 1;
+      int64_t height = std::max<int64_t>(most_accumulators / width, 1);
+      bool lacks_code = false;
+      while (height > 0 && !set_tile(form, columns, width, rows, height)) {
+        lacks_code |= lacks_code_;
+        height = std::min(height, rows_taken_);
+        height = lacks_code_ ? height * 3 / 4 : height - 1;
+      }
+      // Code grows about as the accumulators do, whatever the tile's shape.
+      if (lacks_code && height == 0) break;
+      if (lacks_code) most_accumulators = std::min(most_accumulators, 2 * height * width);
       if (height > 0 && columns_taken_ == width) {
         keep_if_among_best(first);
         // Where K is short, a tile in half the registers can win, since it overlaps with the next tile.
@@ -91,7 +105,7 @@ class TilingFinder {
     if (cycles < worst.cycles) worst = {schedule_, cycles};
   }
 
-  // Returns whether the tile fits the registers.
+  // Returns whether the tile fits the registers, and its code the nest's share.
   bool set_tile(const Form& form, const std::vector<int>& columns, int64_t width, const std::vector<int>& rows,
                 int64_t height) {
     schedule_.vector_axis = form.vector_axis;
@@ -99,6 +113,7 @@ class TilingFinder {
     schedule_.vector_steps = form.vector_steps;
     schedule_.tail = form.tail;
     schedule_.splits = 1;
+    lacks_code_ = false;
     schedule_.tile.clear();
     schedule_.packings.clear();
     if (form.packs_wide) schedule_.packings.push_back({form.wide, 0, true});
@@ -108,13 +123,40 @@ class TilingFinder {
     rows_taken_ = add_sides(rows, height);
     columns_taken_ = add_sides(columns, width);
     columns_all_taken_ =
-        std::ranges::all_of(columns, [&](int axis) { return schedule_.tile_count(axis) == nest_.extents[axis]; });
+        std::ranges::all_of(columns, [&](int axis) { return schedule_.tile_count(axis) >= nest_.extents[axis]; });
     const int64_t accumulators = rows_taken_ * columns_taken_;
     unroll_reduction(form, accumulators);
     set_loops();
     while (register_tile(nest_, schedule_, target_).registers > target_.features.vector_registers)
       if (--schedule_.splits == 0) return false;
-    return true;
+    lacks_code_ = !fit_code();
+    return !lacks_code_;
+  }
+
+  bool end_matters(const TileSide& side) const {
+    return nest_.is_named(side.axis) && !nest_.is_reduction(side.axis) &&
+           nest_.extents[side.axis] <= kFewTiles * side.count;
+  }
+
+  // Makes the sides exact whose ends matter, as far as the nest's share of code allows: rows before vectors.
+  bool fit_code() {
+    if (nest_.named_extents.empty()) return true;
+    bool changes = true;
+    for (const int exact_sides : {2, 1, 0}) {
+      for (TileSide& side : schedule_.tile) {
+        const bool exact = end_matters(side) && exact_sides > (side.axis == schedule_.vector_axis ? 1 : 0);
+        changes |= std::exchange(side.exact, exact) != exact;
+      }
+      if (std::exchange(changes, false) &&
+          (nest_.code_bytes == 0 || estimate_code(nest_, schedule_, target_, false) <= nest_.code_bytes))
+        return true;
+    }
+    return false;
+  }
+
+  // A named axis takes whole vectors.
+  int64_t side_count(int axis, int64_t count) const {
+    return nest_.is_named(axis) ? count : std::min(count, nest_.extents[axis]);
   }
 
   // Spends up to `budget` registers on the axes, innermost first, in tiles of nearly equal size.
@@ -128,11 +170,19 @@ class TilingFinder {
       const int64_t tiles = ceil_div(units, budget / taken);
       const int64_t count = ceil_div(units, tiles);
       if (count > 1 || axis == schedule_.vector_axis)
-        schedule_.tile.push_back({axis, std::min(count * unit, nest_.extents[axis]), units % count != 0});
+        schedule_.tile.push_back({axis, side_count(axis, count * unit), units % count != 0 && !nest_.is_named(axis)});
       taken *= count;
-      if (tiles > 1) break;
+      if (tiles > 1 || nest_.is_named(axis)) break;
     }
     return taken;
+  }
+
+  // A ladder has about so many times the code of its whole tile.
+  int64_t copies_of_code() const {
+    constexpr int64_t kLadderCopies = 4;
+    int64_t copies = tile_variants(nest_, schedule_, target_);
+    for (const TileSide& side : schedule_.tile) copies *= nest_.is_named(side.axis) ? kLadderCopies : 1;
+    return copies;
   }
 
   void unroll_reduction(const Form& form, int64_t accumulators) {
@@ -145,24 +195,26 @@ class TilingFinder {
     // Code that gathers lanes is many times as long.
     const int64_t most_fmas = form.row_axes.empty() ? kWhollyUnrolledFmas : kWhollyUnrolledFmas / 4;
     const bool is_long = extent > kLongRowBytes / size_of(type_);
-    if (is_long ||
-        steps > most_fmas / (accumulators * std::max<int64_t>(tile_variants(nest_, schedule_, target_), 2))) {
+    if (is_long || nest_.is_named(axis) ||
+        steps > most_fmas / (accumulators * std::max<int64_t>(copies_of_code(), 2))) {
+      const bool has_many_rungs =
+          std::ranges::count_if(schedule_.tile, [&](const TileSide& side) { return end_matters(side); }) > 1;
       // FMA by lane loads a whole vector of steps at once.
-      const int64_t most = std::clamp<int64_t>(kFmasPerLoopStep / accumulators,
+      const int64_t most = std::clamp<int64_t>(kFmasPerLoopStep / (has_many_rungs ? 2 : 1) / accumulators,
                                                (target_.features.fma_by_lane || !form.row_axes.empty()) && unit == 1
                                                    ? kShuffleGroupBytes / size_of(type_)
                                                    : 2,
-                                               8);
+                                               nest_.is_named(axis) ? 4 : 8);
       unrolled = static_cast<int64_t>(
           std::bit_floor(static_cast<uint64_t>(std::min({most, steps, steps_in_order(form, axis)}))));
       for (const int64_t divisor : {unrolled, unrolled + 1, unrolled - 1})
-        if (divisor > 1 && unrolled > 1 && extent % (divisor * unit) == 0 &&
+        if (divisor > 1 && unrolled > 1 && !nest_.is_named(axis) && extent % (divisor * unit) == 0 &&
             (divisor == unrolled || !target_.features.fma_by_lane)) {
           unrolled = divisor;
           break;
         }
     }
-    if (unrolled > 1 || axis == form.vector_axis) schedule_.tile.push_back({axis, std::min(unrolled * unit, extent)});
+    if (unrolled > 1 || axis == form.vector_axis) schedule_.tile.push_back({axis, side_count(axis, unrolled * unit)});
     // Enough independent accumulators to fill the FMA pipelines, if the reduction is long enough to repay joining them.
     const int64_t wanted =
         ceil_div(static_cast<int64_t>(target_.fma(type_).latency * target_.fma(type_).per_cycle), accumulators);
@@ -199,7 +251,7 @@ class TilingFinder {
       for (int axis = 0; axis < nest_.rank(); ++axis) {
         const int place = !nest_.is_reduction(axis) ? 0 : schedule_.side(axis) == nullptr ? 1 : 2;
         const int64_t count = schedule_.tile_count(axis);
-        if (place == pass && (count < nest_.extents[axis] || nest_.is_counted(axis)))
+        if (place == pass && (count < nest_.extents[axis] || nest_.varies(axis)))
           schedule_.loops.push_back({axis, count});
       }
     }
@@ -219,6 +271,7 @@ class TilingFinder {
   int64_t rows_taken_ = 1;
   int64_t columns_taken_ = 1;
   bool columns_all_taken_ = false;
+  bool lacks_code_ = false;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler/analysis/ladder.hpp"
 #include "compiler/analysis/long_sum.hpp"
 #include "compiler/analysis/loops.hpp"
 #include "compiler/analysis/packing.hpp"
@@ -18,7 +19,9 @@ double emitted_copies(const Nest& nest, const SumSchedule& schedule, const Targe
   double copies = PackingCopies(nest, schedule, packing, target).count();
   for (int axis = 0; axis < nest.rank(); ++axis)
     if (nest[packing.operand].strides[axis] == 0 && last_loop(schedule, axis) < packing.depth)
-      copies *= static_cast<double>(block_sizes(nest, schedule, target, axis, packing.depth).size());
+      copies *=
+          static_cast<double>(nest.is_named(axis) ? ladder_of(nest, schedule, target, axis).size()
+                                                  : block_sizes(nest, schedule, target, axis, packing.depth).size());
   return copies;
 }
 
@@ -33,7 +36,12 @@ std::string packing_error(const Nest& nest, const SumSchedule& schedule, const T
   if (nest.indirect_axis != kNone && nest.moves(packing.operand, nest.indirect_axis) &&
       packing.depth <= last_loop(schedule, nest.indirect_axis))
     return text(name, " must be packed inside the loops of i", nest.indirect_axis, ", which walks addresses");
-  if (block_elements(nest, schedule, packing.operand, packing.depth) > kMostPackedElements)
+  if (packing.is_shared && nest.has_names()) return text(name, " cannot be shared where sizes have names");
+  for (const TileSide& side : schedule.tile)
+    if (side.count > 1 && nest.is_named(side.axis) && packing.operand != kOut &&
+        nest.moves(packing.operand, side.axis) && last_loop(schedule, side.axis) < packing.depth)
+      return text(name, " must be packed outside the last loop of i", side.axis, ", which is named");
+  if (most_block_elements(nest, schedule, packing.operand, packing.depth) > kMostPackedElements)
     return text("the packed block of ", name, " is too large");
   if (packing.operand != kOut && emitted_copies(nest, schedule, target, packing) > kMostPackingCopies)
     return text("the packed block of ", name, " has too many ragged ends");
@@ -42,7 +50,7 @@ std::string packing_error(const Nest& nest, const SumSchedule& schedule, const T
 
 std::string lookahead_error(const Nest& nest, const SumSchedule& schedule, const Lookahead& lookahead) {
   const Role role = lookahead.operand;
-  if (role > kB || !nest.has(role) || schedule.lookahead(role) != &lookahead)
+  if (role > kB || !nest.has(role) || schedule.lookahead(role) != &lookahead || !nest[role].named_strides.empty())
     return text(name_of(role), " cannot have this lookahead");
   const Packing* packing = schedule.packing(role);
   const int deepest = packing != nullptr && role != kOut ? packing->depth : microkernel_depth(nest, schedule);
@@ -51,7 +59,7 @@ std::string lookahead_error(const Nest& nest, const SumSchedule& schedule, const
   if (!nest.moves(role, schedule.loops[lookahead.depth - 1].axis) ||
       (nest[role].indirect() && lookahead.depth <= last_loop(schedule, nest.indirect_axis)))
     return text(name_of(role), " has no next block at depth ", lookahead.depth);
-  return block_elements(nest, schedule, role, lookahead.depth) > kMostPackedElements
+  return most_block_elements(nest, schedule, role, lookahead.depth) > kMostPackedElements
              ? text("the next block of ", name_of(role), " is too large")
              : "";
 }
@@ -68,7 +76,7 @@ std::string partial_sum_error(const Nest& nest, const SumSchedule& schedule) {
     const int items = nest.indirect_axis;
     if (items != kNone && !nest.is_reduction(items) && loop <= last_loop(schedule, items))
       return text("a sum in so many blocks needs residuals, so loop ", loop, " must lie inside the loops of i", items);
-    if (block_elements(nest, schedule, kOut, loop) > kMostPackedElements)
+    if (most_block_elements(nest, schedule, kOut, loop) > kMostPackedElements)
       return text("a sum in so many blocks needs residuals, and the block of out at loop ", loop,
                   " is too large for that");
   }
@@ -97,6 +105,7 @@ int64_t code_per_fma(const Nest& nest, const SumSchedule& schedule, const Regist
 std::string error_outside_copies(const Nest& nest, const SumSchedule& schedule, const Target& target) {
   if (std::string error = loop_error(nest, schedule, target); !error.empty()) return error;
   if (schedule.tile.size() > kMostTileSides) return text("the tile has more than ", kMostTileSides, " sides");
+  if (schedule.streaming && nest.has_names()) return "a sum cannot stream where sizes have names";
   for (const Packing& packing : schedule.packings)
     if (std::string error = packing_error(nest, schedule, target, packing); !error.empty()) return error;
   for (const Lookahead& lookahead : schedule.lookaheads)
@@ -107,8 +116,9 @@ std::string error_outside_copies(const Nest& nest, const SumSchedule& schedule, 
     return text("splits must be from 1 to the tile's ", tile.steps, " reduction steps");
   if (tile.registers > target.features.vector_registers)
     return text("the tile needs ", tile.registers, " registers, and the target has ", target.features.vector_registers);
-  if (tile.accumulators * tile.steps * tile_variants(nest, schedule, target) * code_per_fma(nest, schedule, tile) >
-      kMostUnrolledFmas)
+  const int64_t fmas =
+      tile.accumulators * tile.steps * tile_variants(nest, schedule, target) * code_per_fma(nest, schedule, tile);
+  if (static_cast<double>(fmas) * ladder_code(nest, schedule, target).growth > kMostUnrolledFmas)
     return "the tile is unrolled too far";
   return {};
 }

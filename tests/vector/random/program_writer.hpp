@@ -39,8 +39,23 @@ class ProgramWriter : public core::Builder {
   // Often at the very start or end of a buffer, where a guard page is.
   core::Address somewhere(int bytes, int alignment = 1) {
     const int last = (kBufferBytes - bytes) / alignment;
-    return pointers[below(std::ssize(pointers))] +
-           int64_t{one_of({0, last, below(last + 1), below(last + 1)})} * alignment;
+    const core::Address start = pointers[below(std::ssize(pointers))];
+    return indexed(start + int64_t{one_of({0, last, below(last + 1), below(last + 1)})} * alignment);
+  }
+
+  // The same place, often by way of an index register.
+  core::Address indexed(core::Address at) {
+    if (!one_in(3)) return at;
+    const int64_t index = number();
+    const auto shift = static_cast<uint8_t>(below(4));
+    return core::Address{at.base, at.offset, integer(index), shift} + core::wrapping_multiply(index, -(1 << shift));
+  }
+
+  // Sets a mask of some of the lanes, and gives a place that has room for just those.
+  core::Address with_mask(core::Lanes lanes) {
+    const int count = 1 + below(lanes.count);
+    emit({.code = core::Opcode::set_mask, .a = integer(count)});
+    return somewhere(count * size_of(lanes.type));
   }
 
   core::Reg log = core::kNoReg;

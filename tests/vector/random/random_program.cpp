@@ -73,15 +73,34 @@ class Generator {
     const Opcode code = w_.one_of({Opcode::offset, Opcode::offset, Opcode::scale, Opcode::mask, Opcode::least});
     const DType type = w_.one_of({DType::i64, DType::u32});
     const Reg a = dst != kNoReg && w_.one_in(2) ? dst : any_number();
-    switch (w_.below(7)) {
+    switch (w_.below(9)) {
       case 0:
         return w_.integer(w_.number(), dst);
       case 1: {
         const Address from = w_.somewhere(size_of(type));
-        return w_.define({.code = Opcode::load_integer, .type = type, .dst = dst, .a = from.base, .imm = from.offset});
+        return w_.define({.code = Opcode::load_integer,
+                          .type = type,
+                          .dst = dst,
+                          .a = from.base,
+                          .c = from.index,
+                          .shift = from.shift,
+                          .imm = from.offset});
       }
       case 2:
         return w_.load_integer({w_.define({.code = Opcode::data_address, .imm = w_.below(kDataWords - 1)}), 8}, type);
+      case 7:
+        return w_.define({.code = Opcode::offset,
+                          .dst = dst,
+                          .a = a,
+                          .b = any_number(),
+                          .shift = static_cast<uint8_t>(w_.below(4))});
+      case 8: {
+        const Reg dividend = w_.with_constant(Opcode::mask, a, INT64_MAX);
+        if (w_.one_in(2))
+          return w_.with_constant(Opcode::quotient, dividend, std::max<int64_t>(w_.number() & INT64_MAX, 1), dst);
+        return w_.with_register(Opcode::quotient, dividend,
+                                w_.pointer({w_.with_constant(Opcode::mask, any_number(), 0xffff), 1}), dst);
+      }
       case 3:
       case 4:
         return w_.with_register(code, a, any_number(), dst);

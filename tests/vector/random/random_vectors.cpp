@@ -73,6 +73,8 @@ Lanes RandomVectors::part_of(DType type) {
 
 RandomVectors::Value RandomVectors::fetch(Lanes lanes) {
   const uint64_t known = byte_range(0, lanes.bytes());
+  if (w_.target().features.masked_moves && size_of(lanes.type) <= 8 && w_.one_in(6))
+    return {w_.load(lanes, w_.with_mask(lanes), true), kAllKnown};
   if (w_.one_in(2)) return {w_.load(lanes, w_.somewhere(lanes.bytes())), kAllKnown};
   if (w_.one_in(2)) return {w_.splat(lanes, w_.somewhere(size_of(lanes.type))), known};
   if (w_.one_in(3) || size_of(lanes.type) > 8) return {w_.zero(lanes), kAllKnown};
@@ -141,6 +143,8 @@ void RandomVectors::write() {
   const Lanes part = part_of(lanes.type);
   const Value value = operand(lanes);
   const auto is_known = [&](int first, int count) { return (~value.known & byte_range(first, count)) == 0; };
+  if (is_known(0, lanes.bytes()) && w_.target().features.masked_moves && size_of(lanes.type) <= 8 && w_.one_in(3))
+    w_.store(lanes, w_.with_mask(lanes), value.reg, true);
   if (is_known(0, lanes.bytes())) w_.store(lanes, w_.somewhere(lanes.bytes()), value.reg);
   for (int place = w_.below(w_.target().features.vector_bytes / part.bytes()), left = w_.below(4);
        place >= 0 && left > 0; --place, --left) {
@@ -153,7 +157,11 @@ void RandomVectors::write() {
   }
   if (w_.one_in(8)) {
     const Address counter = w_.somewhere(8, 8);
-    w_.emit({.code = Opcode::increment, .a = counter.base, .imm = counter.offset});
+    w_.emit({.code = Opcode::increment,
+             .a = counter.base,
+             .c = counter.index,
+             .shift = counter.shift,
+             .imm = counter.offset});
   }
 }
 
