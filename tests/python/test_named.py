@@ -38,7 +38,8 @@ class NamedSizes(unittest.TestCase):
         self.assertTrue((out == 7).all())
 
     def test_small_products_share_one_kernel_which_the_log_gives_with_sizes(self) -> None:
-        program = "import numpy as np, tilery\nfor m in range(1, 40): tilery.matmul(np.ones((m, 7)), np.ones((7, 41 - m)))"
+        program = "import numpy as np, tilery\n"
+        program += "for m in range(1, 40): tilery.matmul(np.ones((m, 7)), np.ones((7, 41 - m)))"
         environment = os.environ | {"TILERY_LOG": "-"}
         log = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True).stderr
         self.assertEqual(len(log.splitlines()), 1, log)
