@@ -14,9 +14,10 @@ import numpy as np
 import tilery
 
 BLOCKS, LARGEST, ROUNDS = 1500, 63, 9
+Matmul = Callable[[Any, Any], Any]
 
 
-def seconds(matmul: Callable[[Any, Any], Any], blocks: list[tuple[Any, Any]], uses: int) -> float:
+def seconds(matmul: Matmul, blocks: list[tuple[Any, Any]], uses: int) -> float:
     start = time.perf_counter()
     for a, b in blocks:
         for _ in range(uses):
@@ -33,7 +34,7 @@ def main() -> None:
             shapes = random.integers(1, LARGEST + 1, (BLOCKS, 3))
             blocks = [(random.random((m, k)), random.random((k, n))) for m, k, n in shapes]
             # Whoever comes second finds some of the blocks in the caches.
-            order = (tilery.matmul, np.matmul) if turn % 2 == 0 else (np.matmul, tilery.matmul)
+            order: list[Matmul] = [tilery.matmul, np.matmul] if turn % 2 == 0 else [np.matmul, tilery.matmul]
             times = {matmul: seconds(matmul, blocks, uses) for matmul in order}
             speeds.append(times[np.matmul] / times[tilery.matmul])
         print(f"each block used {uses:2} times: {statistics.median(speeds):.2f} of NumPy's speed")
