@@ -20,15 +20,24 @@ CORES = [
     ("neoverse-v2", "neon", 4),
     ("skylake-avx512", "avx512", 2),
 ]
+# The bf16 one is left out on the Neoverse N1, which lacks its instruction.
+DOT_PRODUCTS = {
+    "i8 x i8": "i8[128,768] i8[3072,768]",
+    "u8 x i8": "u8[128,768] i8[3072,768]",
+    "bf16": "bf16[128,768] bf16[3072,768] precision=bf16",
+    "u4, groups of 128": "f32[128,768] u4[3072,768] group=128 scale_b=f16[3072,6] zero_b=8 precision=i8",
+    "u4, groups of 32": "f32[128,768] u4[3072,768] group=32 scale_b=f16[3072,24] zero_b=8 precision=i8",
+}
 ITERATIONS = 1000
 MOST_OVER_BOUND = 1.10
+MOST_OVER_DOT_BOUND = 1.15
 MOST_COMPILE_MS = 30
 
 
-def busiest_loop(build: Path, spec: str, target: str) -> tuple[int, str]:
-    """The inner loop with the most FMAs: their number, and its text."""
-    listing = subprocess.check_output([str(build / "tilery"), "dump", spec, "--target", target], text=True)
-    loops = re.finditer(r"^(\.L\d+):[^\n]*inner loop[^\n]* (\d+) FMA$.* \1$", listing, re.MULTILINE | re.DOTALL)
+def busiest_loop(build: Path, spec: str, options: list[str], unit: str = "FMA") -> tuple[int, str]:
+    """The inner loop with the most FMAs, or dot products: their number, and its text."""
+    listing = subprocess.check_output([str(build / "tilery"), "dump", spec, *options], text=True)
+    loops = re.finditer(rf"^(\.L\d+):[^\n]*inner loop[^\n]* (\d+) {unit}$.* \1$", listing, re.MULTILINE | re.DOTALL)
     return max((int(loop[2]), loop[0]) for loop in loops)
 
 
@@ -44,11 +53,24 @@ def report_loops(build: Path) -> bool:
     ratios = []
     for core, target, pipes in CORES:
         for dtype in ("f32", "f64"):
-            fmas, loop = busiest_loop(build, f"matmul {dtype}[512,512] {dtype}[512,512]", target)
+            fmas, loop = busiest_loop(build, f"matmul {dtype}[512,512] {dtype}[512,512]", ["--target", target])
             cycles, bound = modelled_cycles(loop, core, target), fmas / pipes
             ratios.append(cycles / bound)
             print(f"{core:16}{dtype:>6}{fmas:6}{cycles:8.1f}{bound:7.1f}{ratios[-1]:7.2f}")
     return max(ratios) <= MOST_OVER_BOUND
+
+
+def report_dot_loops(build: Path) -> bool:
+    print(f"\n{'llvm-mca model':16}{'product':>18}{'dots':>6}{'ratio':>7}")
+    ratios = []
+    for core, pipes in (("neoverse-n1", 2), ("neoverse-v2", 4)):
+        for name, inputs in DOT_PRODUCTS.items():
+            if (core, name) == ("neoverse-n1", "bf16"):
+                continue
+            dots, loop = busiest_loop(build, f"matmul {inputs} trans_b packed_b", ["--cpu", core], "dot")
+            ratios.append(modelled_cycles(loop, core, "neon") * pipes / dots)
+            print(f"{core:16}{name:>18}{dots:6}{ratios[-1]:7.2f}")
+    return max(ratios) <= MOST_OVER_DOT_BOUND
 
 
 def report_compile_times(build: Path, workload: Path) -> bool:
@@ -85,7 +107,8 @@ def main() -> int:
     )
     arguments = parser.parse_args()
     build = arguments.build.resolve()
-    return 0 if all([report_loops(build), report_compile_times(build, arguments.workload)]) else 1
+    met = [report_loops(build), report_dot_loops(build), report_compile_times(build, arguments.workload)]
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":

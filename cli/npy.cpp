@@ -23,7 +23,7 @@ struct TypeRow {
   std::string_view aliases;  // what else numpy.dtype takes for it on 64-bit Linux
 };
 // In the order of tilery_dtype.
-constexpr std::array<TypeRow, TILERY_C128 + 1> kTypes = {{
+constexpr std::array<TypeRow, TILERY_U4 + 1> kTypes = {{
     {"f64", "f8", 8, "d float64 double float float_"},
     {"f32", "f4", 4, "f float32 single"},
     {"f16", "f2", 2, "e float16 half"},
@@ -39,6 +39,9 @@ constexpr std::array<TypeRow, TILERY_C128 + 1> kTypes = {{
     {"bool", "b1", 1, "? bool bool_ bool8"},
     {"c64", "c8", 8, "F complex64 csingle singlecomplex"},
     {"c128", "c16", 16, "D complex128 complex complex_ cdouble cfloat"},
+    // A file has a whole byte for each of these, so it is found as i8 or u8.
+    {"i4", "i1", 1, ""},
+    {"u4", "u1", 1, ""},
 }};
 
 // Reads the header, which is a Python dictionary literal.

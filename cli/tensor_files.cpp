@@ -54,14 +54,17 @@ class Operand {
     strides_.insert(strides_.begin(), indirect_ ? 0 : 1);
   }
 
-  // In the order of a row-major file's elements, or of a column-major one's.
+  bool is_4_bit() const { return type == i4 || type == u4; }
+
+  // In the order of a row-major file's elements, or of a column-major one's. Each has an address, and a first bit.
   template <class Visit>
   void for_each_element(bool fortran_order, Visit visit) const {
     if (std::ranges::count(shape, 0) > 0) return;
     const int size = size_of(type);
     Ints index(shape.size());
     for (int64_t offset = 0;;) {
-      visit(static_cast<char*>(indirect_ ? static_cast<void**>(address_)[index[0]] : address_) + offset * size);
+      char* base = static_cast<char*>(indirect_ ? static_cast<void**>(address_)[index[0]] : address_);
+      is_4_bit() ? visit(base + (offset >> 1), static_cast<int>(offset & 1) * 4) : visit(base + offset * size, 0);
       size_t carried = 0;
       for (; carried < shape.size(); ++carried) {
         const size_t axis = fortran_order ? carried : shape.size() - 1 - carried;
@@ -100,18 +103,27 @@ Operand operand_of(const Kernel& kernel, void* const* args, size_t index, const 
 }
 
 void copy_in(const NpyArray& array, const std::string& path, const Operand& operand, std::string_view name) {
-  const bool same_type = array.type == operand.type || (operand.type == bf16 && array.type == u16);
+  const bool same_type = array.type == operand.type || (operand.type == bf16 && array.type == u16) ||
+                         (operand.type == i4 && array.type == i8) || (operand.type == u4 && array.type == u8);
   if (!same_type || array.shape != operand.shape)
     reject(path, text("it holds ", name_of(array.type), '[', joined(array.shape), "], but the spec's ", name, " is ",
                       name_of(operand.type), '[', joined(operand.shape), ']',
-                      operand.type == bf16 && !same_type ? " (store the bits of bf16 as uint16)" : ""));
+                      operand.type == bf16 && !same_type ? " (store the bits of bf16 as uint16)" : "",
+                      operand.is_4_bit() && !same_type ? " (store each code in a byte of the same signedness)" : ""));
   const int size = size_of(operand.type);
   const char* next = array.data.data();
-  operand.for_each_element(array.fortran_order,
-                           [&](char* element) { std::memcpy(element, std::exchange(next, next + size), size); });
+  operand.for_each_element(array.fortran_order, [&](char* element, int bit) {
+    const char* value = std::exchange(next, next + size);
+    if (!operand.is_4_bit()) return static_cast<void>(std::memcpy(element, value, size));
+    const int code = operand.type == i4 ? int{static_cast<int8_t>(*value)} : int{static_cast<uint8_t>(*value)};
+    if (const int least = operand.type == i4 ? -8 : 0; code < least || code > least + 15)
+      reject(path, text("it holds ", code, ", which is no code of ", name_of(operand.type)));
+    *element = static_cast<char>((*element & ~(15 << bit)) | (code & 15) << bit);
+  });
   next = array.data.data();
-  operand.for_each_element(array.fortran_order, [&](const char* element) {
-    if (std::memcmp(element, std::exchange(next, next + size), size) != 0)
+  operand.for_each_element(array.fortran_order, [&](const char* element, int bit) {
+    const char* value = std::exchange(next, next + size);
+    if (operand.is_4_bit() ? ((*element >> bit ^ *value) & 15) != 0 : std::memcmp(element, value, size) != 0)
       reject(path, text("the strides of the spec's ", name, " put elements that differ in one place"));
   });
 }
@@ -181,7 +193,7 @@ std::string InputFiles::with_sizes_of_files(std::string sizes) const {
 void InputFiles::lay_out(void* const* args, const CallSizes& call) const {
   for (size_t file = 0; file < places_.size(); ++file) {
     const size_t index = places_[file];
-    if (index == 1 && !summary_.packing.empty() && arrays_[file].type != u8) {
+    if (index == 1 && !summary_.packing.empty() && (arrays_[file].type != u8 || arrays_[file].shape.size() != 1)) {
       pack(file, args[index]);
     } else {
       copy_in(arrays_[file], paths_[file], operand_of(kernel_, args, index, call), summary_.argument_names[index]);
@@ -191,6 +203,9 @@ void InputFiles::lay_out(void* const* args, const CallSizes& call) const {
 
 void InputFiles::pack(size_t file, void* packed) const {
   const Kernel packing(summary_.packing, Options().target(kernel_.target()));
+  if (tilery_kernel_argument_count(packing.get()) > 2)
+    reject(paths_[file], text("packed weights hold their scales and zeros too: give the output of tilery run '",
+                              summary_.packing, '\''));
   const Trial plain(summary_.packing, nullptr, 0);
   copy_in(arrays_[file], paths_[file], operand_of(packing, plain.args(), 0, {}), "B");
   packing(plain.args()[0], packed);
@@ -203,7 +218,7 @@ std::vector<std::string> output_files(const Kernel& kernel, void* const* args, c
     const Operand output = operand_of(kernel, args, index, call);
     const int size = size_of(output.type);
     std::string& content = files.emplace_back(npy_header(output.type, output.shape));
-    output.for_each_element(false, [&](const char* element) { content.append(element, size); });
+    output.for_each_element(false, [&](const char* element, int) { content.append(element, size); });
   }
   return files;
 }

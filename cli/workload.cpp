@@ -231,7 +231,7 @@ std::string assignments(const std::vector<std::string>& names, const Ints& value
 
 Ints values_with_hint(const std::string& spec, const std::string& sizes) try {
   return tools::values_of(spec, sizes);
-} catch (const Error& error) {
+} catch (const std::exception& error) {
   if (!std::string_view(error.what()).ends_with("needs a value")) throw;
   refuse(error.what(), ": give --size NAME=VALUE");
 }

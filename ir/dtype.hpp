@@ -6,21 +6,48 @@
 
 namespace tilery::core {
 
-enum class DType : uint8_t { f64, f32, f16, bf16, i8, u8, i16, u16, i32, u32, i64, u64, boolean, c64, c128 };
-constexpr int kDTypeCount = 15;
+enum class DType : uint8_t { f64, f32, f16, bf16, i8, u8, i16, u16, i32, u32, i64, u64, boolean, c64, c128, i4, u4 };
+constexpr int kDTypeCount = 17;
 
+constexpr bool is_4_bit(DType type) { return type == DType::i4 || type == DType::u4; }
+
+// In bytes. The 4-bit types count halves of bytes instead, in their strides and in their addresses too.
 constexpr int size_of(DType type) {
-  constexpr std::array<uint8_t, kDTypeCount> kSizes = {8, 4, 2, 2, 1, 1, 2, 2, 4, 4, 8, 8, 1, 8, 16};
+  constexpr std::array<uint8_t, kDTypeCount> kSizes = {8, 4, 2, 2, 1, 1, 2, 2, 4, 4, 8, 8, 1, 8, 16, 1, 1};
   return kSizes[static_cast<int>(type)];
 }
 
 constexpr std::string_view name_of(DType type) {
-  constexpr std::array<std::string_view, kDTypeCount> kNames = {
-      "f64", "f32", "f16", "bf16", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "bool", "c64", "c128"};
+  constexpr std::array<std::string_view, kDTypeCount> kNames = {"f64",  "f32", "f16",  "bf16", "i8",  "u8",
+                                                                "i16",  "u16", "i32",  "u32",  "i64", "u64",
+                                                                "bool", "c64", "c128", "i4",   "u4"};
   return kNames[static_cast<int>(type)];
 }
 
 constexpr bool is_float(DType type) { return type <= DType::bf16; }
+
+// The type in which products are summed, where they or their result have this type.
+constexpr DType sum_type(DType type) { return type == DType::f64 || type == DType::i32 ? type : DType::f32; }
+
+constexpr int bits_of(DType type) { return is_4_bit(type) ? 4 : 8 * size_of(type); }
+
+// The integer types of a quantized product's inputs.
+constexpr bool is_code(DType type) { return type == DType::i8 || type == DType::u8 || is_4_bit(type); }
+constexpr bool is_signed_code(DType type) { return type == DType::i8 || type == DType::i4; }
+constexpr int least_code(DType type) { return is_signed_code(type) ? -(1 << (bits_of(type) - 1)) : 0; }
+constexpr int greatest_code(DType type) { return least_code(type) + (1 << bits_of(type)) - 1; }
+
+// The type of whole bytes that holds the same values.
+constexpr DType in_whole_bytes(DType type) {
+  return type == DType::i4 ? DType::i8 : type == DType::u4 ? DType::u8 : type;
+}
+
+// How far a product may narrow its factors.
+enum class Precision : uint8_t { f32, bf16, i8 };
+
+constexpr std::string_view name_of(Precision precision) {
+  return std::array<std::string_view, 3>{"f32", "bf16", "i8"}[static_cast<int>(precision)];
+}
 
 // A type that only carries bits: 1, 2, 4, 8 or 16 bytes of them.
 constexpr DType bits_type(int bytes) {

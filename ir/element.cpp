@@ -91,10 +91,22 @@ double load_element(DType type, const void* address) {
   return with_type(type, [&](auto zero) { return static_cast<double>(load<decltype(zero)>(address)); });
 }
 
+double load_element(DType type, const void* address, int64_t index) {
+  const auto* bytes = static_cast<const uint8_t*>(address);
+  if (!is_4_bit(type)) return load_element(type, bytes + index * size_of(type));
+  const int bits = bytes[index >> 1] >> (index & 1) * 4 & 15;
+  return bits > greatest_code(type) ? bits - 16 : bits;
+}
+
 void store_element(DType type, void* address, double value) {
   if (type == DType::f16 || type == DType::bf16) {
     store(address, (type == DType::f16 ? kF16 : kBf16).encode(value));
     return;
+  }
+  if (type == DType::i32) return store(address, static_cast<uint32_t>(static_cast<int64_t>(value)));
+  if (is_code(type)) {
+    value = std::isnan(value) ? 0 : std::clamp<double>(value, least_code(type), greatest_code(type));
+    value -= std::remainder(value, 1);  // whatever the thread's rounding mode
   }
   if (type == DType::c64 || type == DType::c128) std::memset(address, 0, size_of(type));
   with_type(type, [&](auto zero) { store(address, static_cast<decltype(zero)>(value)); });

@@ -11,8 +11,11 @@ namespace tilery::core {
 // Exact, but for 64-bit integers. Of a complex number, the real part.
 double load_element(DType type, const void* address);
 
-// A float is rounded once, to nearest even. An integer type needs a value in its range; a complex one gets no
-// imaginary part.
+// The element so many places from an address, which may be of a 4-bit type.
+double load_element(DType type, const void* address, int64_t index);
+
+// A float, i8 or u8 is rounded once, to nearest even; the last two are clamped, and take NaN as 0. An i32 wraps.
+// Another integer type needs a value in its range; a complex one gets no imaginary part.
 void store_element(DType type, void* address, double value);
 
 // What a float type would hold of the value.

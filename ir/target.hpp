@@ -43,6 +43,7 @@ struct Multiply {
   int k_steps;
   double per_cycle;  // on whole vectors
   int latency;
+  bool accumulates = true;  // if not, it is a `multiply_pairs`, and an addition follows it
 };
 
 // The pipes of a core, and the prices that the cost model charges for an MR x NR register tile. A "move" is the time of
@@ -138,13 +139,19 @@ struct Target {
   std::string model;  // the maker, family and model, for tuning records
 
   Features features{};
-  std::vector<Multiply> multiplies;
+  std::vector<Multiply> multiplies;  // the FMAs of f32 and f64 come first
   Core core{};
   Caches caches{};
   Prefetcher prefetcher{};
 
   int lanes(DType type) const { return features.vector_bytes / size_of(type); }
-  const Multiply& fma(DType type) const { return *std::ranges::find(multiplies, type, &Multiply::a); }
+  // Null if the target has none.
+  const Multiply* multiply(DType a, DType b) const {
+    const auto found =
+        std::ranges::find_if(multiplies, [&](const Multiply& each) { return each.a == a && each.b == b; });
+    return found == multiplies.end() ? nullptr : &*found;
+  }
+  const Multiply& fma(DType type) const { return multiplies[type == DType::f64 ? 1 : 0]; }
 };
 
 }  // namespace tilery::core

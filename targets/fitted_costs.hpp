@@ -143,13 +143,32 @@ constexpr Prefetcher kIceLakePrefetcher = [] {
 }();
 
 // FMA in f32 and in f64.
-inline std::vector<Multiply> fmas(double per_cycle, int latency) {
-  return {{DType::f32, DType::f32, DType::f32, 1, per_cycle, latency},
-          {DType::f64, DType::f64, DType::f64, 1, per_cycle, latency}};
+// Every instruction runs on the pipes of the FMA, and at its rate. But NEON takes three to multiply pairs, and the bf16
+// dot product may be slower.
+inline std::vector<Multiply> multiplies_of(Isa isa, Extensions extensions, double per_cycle, int latency,
+                                           double bf16_share = 1) {
+  using enum DType;
+  const double pairs = isa == Isa::neon ? per_cycle / 3 : per_cycle;
+  std::vector<Multiply> all = {{f32, f32, f32, 1, per_cycle, latency},
+                               {f64, f64, f64, 1, per_cycle, latency},
+                               {i16, i16, i32, 2, pairs, 1, false},
+                               {i8, u4, i16, 4, pairs, 1, false}};
+  const auto add_bytes = [&](DType a, DType b) { all.push_back({a, b, i32, 4, per_cycle, latency}); };
+  if (extensions & (isa == Isa::avx512 ? kAvx512Vnni : kAvxVnni)) {
+    add_bytes(u8, i8);
+    add_bytes(i8, u8);
+  }
+  if (extensions & kDotprod) {
+    add_bytes(i8, i8);
+    add_bytes(u8, u8);
+  }
+  if (extensions & (kAvx512Bf16 | kBf16)) all.push_back({bf16, bf16, f32, 2, per_cycle * bf16_share, latency + 2});
+  return all;
 }
 
 inline Target with_fitted_costs(Isa isa, const std::string& name, Features features) {
-  return {isa, name, name, name, features, fmas(2, 4), kZen3Core, kZen3Caches, kZen3Prefetcher};
+  return {isa,       name,        name,           name, features, multiplies_of(isa, features.extensions, 2, 4),
+          kZen3Core, kZen3Caches, kZen3Prefetcher};
 }
 
 }  // namespace tilery::core

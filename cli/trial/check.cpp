@@ -51,7 +51,8 @@ bool thin_out(Nest& nest, void* const* args, double runs) {
   bool thinned = false;
   while (runs * points_of(nest, false, args) > most) {
     const auto length = [&](int axis) {
-      return nest.is_reduction(axis) || axis == nest.indirect_axis ? 0 : nest.extents[axis];
+      const bool jumps = nest.has(core::kB) && nest[core::kB].jumps_along(axis);
+      return nest.is_reduction(axis) || axis == nest.indirect_axis || jumps ? 0 : nest.extents[axis];
     };
     int longest = 0;
     for (int axis = 1; axis < nest.rank(); ++axis)
@@ -123,7 +124,8 @@ class Checker {
     if (tolerance_.has_sums()) {
       scatter(before);
       replace_values([](double value, bool) { return std::abs(value); });
-      measure(differences, &Element::magnitude);
+      measure(differences, &Element::magnitude, core::Factors::magnitudes);
+      if (tolerance_.quantizes()) measure(differences, &Element::group_magnitude, core::Factors::group_magnitudes);
     }
     drop_allowed(differences, Tolerance::Bound::random_terms);
     if (!differences.empty() && tolerance_.has_sums()) {
@@ -133,7 +135,7 @@ class Checker {
         if (std::isinf(value)) return 1.0;
         return is_scalar && value == 0 ? 0 : std::max(std::abs(value), 1.0);
       });
-      measure(differences, &Element::ceiling);
+      measure(differences, &Element::ceiling, core::Factors::magnitudes);
       drop_allowed(differences, Tolerance::Bound::random_terms);
     }
     result_.needs_worst_case = !differences.empty();
@@ -189,14 +191,16 @@ class Checker {
     });
   }
 
-  // The results in f16 are multiplied by `scale`.
-  void interpret(double scale = 1) const {
+  // The results in f16 and in 8 bits are multiplied by `scale`.
+  void interpret(double scale = 1, core::Factors factors = core::Factors::values) const {
     Program program = program_;
     for (core::Phase& phase : program.phases)
       for (Nest& nest : phase.nests)
-        if (nest.body == core::Body::sum && nest[kOut].type == DType::f16) nest.epilogue.push_back({.constant = scale});
+        if (nest.body == core::Body::sum &&
+            (nest[kOut].type == DType::f16 || (nest.is_coded() && is_code(nest[kOut].type))))
+          nest.epilogue.push_back({.constant = scale});
     const core::Pages temporaries(program.temporary_bytes);
-    core::interpret(program, args_, temporaries.data());
+    core::interpret(program, args_, temporaries.data(), factors);
   }
 
   // The outputs hold the reference's result.
@@ -215,7 +219,7 @@ class Checker {
     return differences;
   }
 
-  // In every operand and constant. It also drops the activations.
+  // In every operand and constant, but for weights with codes or in words. It also drops the activations.
   void replace_values(double (*replacement)(double value, bool is_scalar)) {
     for (core::Phase& phase : program_.phases) {
       for (Nest& nest : phase.nests) {
@@ -227,6 +231,9 @@ class Checker {
     for_each_run([&](const Nest& nest, void* const* args) {
       for (int index = 0; index < std::ssize(nest.operands); ++index) {
         const DType type = nest.operands[index].type;
+        const core::Codes& codes = nest.codes[core::kB];
+        if (!is_float(type) || (nest.is_coded() && (index == core::kB || index == codes.scale || index == codes.zero)))
+          continue;
         const bool scalar = is_scalar(nest, index);
         for_each_element(nest, nest.operands[index], args,
                          [&](std::byte* x) { store_element(type, x, replacement(load_element(type, x), scalar)); });
@@ -234,21 +241,24 @@ class Checker {
     });
   }
 
-  // Sets a field of each element to what the reference now gives for it. An f16 output cannot hold the range of its
-  // sums, so those that overflow are computed again at a smaller scale.
-  void measure(std::vector<Difference>& differences, double Element::* field) const {
-    constexpr int kBitsPerPass = 28;
+  // Sets a field of each element to what the reference now gives for it. An output in f16 or 8 bits cannot hold the
+  // range of its sums, so those that overflow are computed again at a smaller scale.
+  void measure(std::vector<Difference>& differences, double Element::* field, core::Factors factors) const {
+    if (differences.empty()) return;
+    const DType type = differences.front().element.type;
     const std::string start = gather();
     bool overflowed = true;
-    for (int bits = 0; overflowed && bits < 128; bits += kBitsPerPass) {
-      scatter(start);
-      interpret(std::ldexp(1.0, -bits));
+    for (int bits = 0; overflowed && bits < 128; bits += is_code(type) ? 4 : 28) {
+      interpret(std::ldexp(1.0, -bits), factors);
       overflowed = false;
       for (auto& [address, element] : differences) {
-        if (bits > 0 && (element.type != DType::f16 || !std::isinf(element.*field))) continue;
-        element.*field = std::ldexp(load_element(element.type, address), bits);
-        overflowed |= element.type == DType::f16 && std::isinf(element.*field);
+        if (bits > 0 && !std::isinf(element.*field)) continue;
+        double value = load_element(element.type, address);
+        if (is_code(type)) value = value == greatest_code(type) ? HUGE_VAL : value + 0.5;
+        element.*field = std::ldexp(value, bits);
+        overflowed |= (type == DType::f16 || is_code(type)) && std::isinf(value);
       }
+      scatter(start);
     }
   }
 

@@ -21,6 +21,9 @@ constexpr double kSteepestCurve = 1.13;
 // An element passes through about this many operations that can underflow, besides its terms.
 constexpr double kUnderflows = 8;
 
+constexpr double kBf16Roundings = 3 * 0x1p16;  // of two factors and alpha
+constexpr double kQuantizationError = 1.0 / 250;
+
 struct Format {
   double unit_roundoff, smallest, largest;
 };
@@ -30,7 +33,7 @@ Format format_of(core::DType type) {
                                                {0x1p-24, 0x1p-149, FLT_MAX},
                                                {0x1p-11, 0x1p-24, 65504},
                                                {0x1p-8, 0x1p-133, 0x1.fep127}}};
-  return kFormats[static_cast<int>(type)];
+  return is_code(type) ? Format{0, 1, 255} : kFormats.at(static_cast<size_t>(type));
 }
 
 }  // namespace
@@ -42,6 +45,13 @@ void Tolerance::add_sum(const core::Nest& nest, double terms, bool small_integer
   const double in_terms = small_integers && terms < kMostExactTerms ? 0 : 2 * terms;
   random_error_ += in_epilogue + std::min(in_terms, kLongSumError);
   worst_error_ += in_epilogue + std::min(in_terms, kWorstLongSumError);
+  has_codes_ |= nest.is_coded();
+  quantizes_ |= nest.precision == core::Precision::i8 && !small_integers;
+  if (nest.precision == core::Precision::bf16) {
+    flushes_ = true;
+    random_error_ += kBf16Roundings;
+    worst_error_ += kBf16Roundings;
+  }
   for (const core::EpilogueOp& op : nest.epilogue)
     has_curve_ |= op.activation == core::Activation::gelu || op.activation == core::Activation::silu;
 }
@@ -52,8 +62,8 @@ void Tolerance::add_factor(double factor) {
 }
 
 bool Tolerance::allows(const Element& element, Bound bound) const {
-  const auto& [type, got, want, magnitude, ceiling] = element;
-  if (!is_float(type)) return false;
+  const auto& [type, got, want, magnitude, ceiling, group_magnitude] = element;
+  if (!is_float(type) && !(is_code(type) && has_codes_)) return false;
   if (std::isnan(got) && std::isnan(want)) return true;
   if (!has_sums() || std::isnan(ceiling)) return false;  // a NaN among the inputs must spread
   // Where a product or a partial sum can overflow, the order decides what comes of it.
@@ -61,7 +71,8 @@ bool Tolerance::allows(const Element& element, Bound bound) const {
   if (std::isfinite(magnitude)) return rounding_explains(element, bound);
   if (ceiling == 0) return false;
   // An input is infinite. An activation can make that finite again, and only some problems may turn it into NaN.
-  const bool may_give_nan = has_curve_ || has_factors_ || sums_ > 1;
+  if (has_codes_ && !std::isfinite(got) && !std::isfinite(want)) return true;
+  const bool may_give_nan = has_codes_ || has_curve_ || has_factors_ || sums_ > 1;
   return (std::isfinite(got) && std::isfinite(want)) || (may_give_nan && (std::isnan(got) || std::isnan(want)));
 }
 
@@ -74,7 +85,8 @@ bool Tolerance::rounding_explains(const Element& element, Bound bound) const {
   double error = (bound == Bound::worst_case ? worst_error_ : random_error_) * sums.unit_roundoff * element.magnitude;
   if (has_curve_)
     error = kSteepestCurve * error + kCurveError * sums.unit_roundoff * std::max(element.magnitude, largest_factor_);
-  error += kUnderflows * sums.smallest * element.ceiling;
+  error += kUnderflows * (flushes_ ? FLT_MIN : sums.smallest) * element.ceiling +
+           kQuantizationError * element.group_magnitude;
   return std::abs(got - want) <= error + 2 * out.unit_roundoff * std::abs(want) + out.smallest;
 }
 

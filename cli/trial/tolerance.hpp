@@ -15,6 +15,8 @@ struct Element {
   // The same with each finite value raised to 1 at least, and each infinity lowered to 1. No product or partial sum
   // exceeds it, in whatever order, and an underflow in one of them grows by no more. 0 until it is known.
   double ceiling = 0;
+  // With precision=i8: the magnitude where each element of A is as large as the largest in its group.
+  double group_magnitude = 0;
 };
 
 class Tolerance {
@@ -30,6 +32,7 @@ class Tolerance {
   void add_factor(double factor);
 
   bool has_sums() const { return sums_ > 0; }
+  bool quantizes() const { return quantizes_; }
   bool allows(const Element& element, Bound bound) const;
 
  private:
@@ -40,6 +43,9 @@ class Tolerance {
   double random_error_ = 0;
   double worst_error_ = 0;
   bool has_curve_ = false;  // gelu or silu
+  bool has_codes_ = false;
+  bool quantizes_ = false;
+  bool flushes_ = false;  // subnormals
   bool has_factors_ = false;
   double largest_factor_ = 1;
 };

@@ -17,7 +17,7 @@ constexpr int kMostConvertTemporaries = 2;
 
 // The registers that a conversion needs besides that of the value, which dies in it.
 constexpr int convert_temporaries(DType from, DType to) {
-  return from != to && (rounds_twice(from, to) || to == DType::bf16) ? kMostConvertTemporaries : 0;
+  return from != to && (rounds_twice(from, to) || to == DType::bf16 || is_code(to)) ? kMostConvertTemporaries : 0;
 }
 
 }  // namespace tilery::core

@@ -67,7 +67,7 @@ int run_class(const Nest& nest, const GroupBlock& block, const Target& target) {
 }
 
 bool fits_table(const Nest& nest) {
-  if (nest.has_names()) return false;
+  if (nest.has_names() || is_4_bit(nest[kA].type)) return false;
   return nest.indirect_axis == kNone || (nest.indirect_axis == 0 && nest[kA].place == Place::argument_run &&
                                          !nest[kOut].indirect() && nest.count_argument == kNone);
 }

@@ -119,7 +119,7 @@ bool masks_ragged_vector(const Nest& nest, const Schedule& schedule, const Targe
 LadderCode ladder_code(const Nest& nest, const Schedule& schedule, const Target& target) {
   LadderCode code;
   for (const TileSide& side : schedule.tile) {
-    if (!nest.is_named(side.axis)) continue;
+    if (!nest.is_named(side.axis) || (schedule.dot && nest.is_reduction(side.axis))) continue;
     const int64_t unit = side.axis == schedule.vector_axis ? target.lanes(nest.lane_type()) : 1;
     const std::vector<Rung> rungs = ladder_of(nest, schedule, target, side.axis);
     int64_t units = 0;

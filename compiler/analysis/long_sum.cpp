@@ -21,6 +21,7 @@ double trips_at_most(const Nest& nest, const SumSchedule& schedule, int depth) {
 }  // namespace
 
 Folding folding_of(const Nest& nest, const SumSchedule& schedule, const RegisterTile& tile) {
+  if (schedule.dot) return {};
   const int first = microkernel_depth(nest, schedule);
   const auto end = static_cast<int>(schedule.loops.size());
   auto chain = static_cast<double>(ceil_div(tile.steps, schedule.splits));
@@ -37,7 +38,7 @@ int residual_depth(const Nest& nest, const SumSchedule& schedule) {
   double blocks = 1;
   for (int depth = microkernel_depth(nest, schedule) - 1; depth >= 0; --depth)
     if (nest.is_reduction(schedule.loops[depth].axis)) blocks *= trips_at_most(nest, schedule, depth);
-  return blocks > kLongestChain ? partial_sum_loop(nest, schedule) : kNone;
+  return blocks > kLongestChain && !schedule.dot ? partial_sum_loop(nest, schedule) : kNone;
 }
 
 }  // namespace tilery::core

@@ -94,7 +94,7 @@ int64_t most_trips(const Nest& nest, const Schedule& schedule, int depth) {
 int64_t tile_variants(const Nest& nest, const Schedule& schedule, const Target& target) {
   int64_t variants = 1;
   for (const TileSide& side : schedule.tile) {
-    if (nest.is_named(side.axis)) continue;
+    if (nest.is_named(side.axis) || (schedule.dot && nest.is_reduction(side.axis))) continue;
     const auto runs = tile_runs(nest, schedule, target, side.axis, nest.extents[side.axis]);
     variants *= std::ranges::count_if(runs, [](const TileRun& run) { return run.count > 0; });
     if (variants > kMostTileVariants) break;

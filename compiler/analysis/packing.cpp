@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "compiler/analysis/cache_sets.hpp"
+#include "compiler/analysis/dot.hpp"
 #include "support/arithmetic.hpp"
 
 namespace tilery::core {
@@ -146,6 +147,18 @@ Nest PackingCopies::copy(size_t index) const {
     nest[kA].add_offset(piece.first_element * input_->stride(axis));
   }
   return canonicalize(std::move(nest));
+}
+
+std::vector<Nest> copies_of(const Nest& nest, const SumSchedule& schedule, const Packing& packing,
+                            const Target& target) {
+  std::vector<Nest> all;
+  if (schedule.dot) {
+    for (DotCopy& copy : dot_copies(nest, schedule, packing, target)) all.push_back(std::move(copy.nest));
+  } else if (packing.operand != kOut) {
+    const PackingCopies copies(nest, schedule, packing, target);
+    for (size_t index = 0; index < static_cast<size_t>(copies.count()); ++index) all.push_back(copies.copy(index));
+  }
+  return all;
 }
 
 }  // namespace tilery::core

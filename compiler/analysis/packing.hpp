@@ -67,4 +67,8 @@ class PackingCopies {
   std::vector<std::vector<Piece>> pieces_;
 };
 
+// The nests that a packing's `copies` are for, with or without a dot product.
+std::vector<Nest> copies_of(const Nest& nest, const SumSchedule& schedule, const Packing& packing,
+                            const Target& target);
+
 }  // namespace tilery::core

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/analysis/conversion.hpp"
+#include "compiler/analysis/dot.hpp"
 #include "compiler/analysis/loops.hpp"
 #include "compiler/analysis/packing.hpp"
 #include "support/arithmetic.hpp"
@@ -80,6 +81,12 @@ RegisterTile register_tile(const Nest& nest, const SumSchedule& schedule, const 
     int64_t& product = nest.is_reduction(side.axis) ? tile.steps : tile.accumulators;
     product = std::min(product * vectors_of(side, schedule, tile), kCountless);
   }
+  if (schedule.dot) {
+    const DotShape shape(nest, schedule, target);
+    tile.registers = shape.registers(shape.rows, shape.vectors, shape.has_runs);
+    tile.spare_windows = -1;
+    return tile;
+  }
   // Compensating a long sum takes two registers, between the steps that use the inputs'.
   const int64_t summing =
       tile.accumulators * schedule.splits + std::max<int64_t>(assign_inputs(nest, schedule, target, tile), 2);
@@ -94,6 +101,7 @@ RegisterTile register_tile(const Nest& nest, const SumSchedule& schedule, const 
 
 int microkernel_depth(const Nest& nest, const SumSchedule& schedule) {
   int depth = static_cast<int>(schedule.loops.size());
+  if (schedule.dot) return depth - 1;
   while (depth > 0 && nest.is_reduction(schedule.loops[depth - 1].axis)) --depth;
   for (const Packing& packing : schedule.packings) depth = std::max(depth, packing.depth);
   return depth;

@@ -206,6 +206,19 @@ void normalize_tensor(Tensor& tensor, std::string_view name, const SizeTable& si
   }
 }
 
+void normalize_broadcast(Tensor& tensor, std::string_view name, const Ints& to, std::string_view whose,
+                         const SizeTable& sizes) {
+  normalize_tensor(tensor, name, sizes);
+  const Ints shape = viewed_shape(tensor);
+  bool fits = shape.size() <= to.size();
+  for (size_t back = 1; fits && back <= shape.size(); ++back) {
+    const int64_t extent = shape[shape.size() - back];
+    fits = extent == 1 || extent == to[to.size() - back];
+  }
+  if (!fits)
+    refuse(name, " has shape ", listed(shape, sizes), ", which does not broadcast to ", whose, ' ', listed(to, sizes));
+}
+
 Ints permuted(const Ints& values, const Ints& permutation) {
   return viewed_shape(values, {View::Kind::permute, permutation});
 }

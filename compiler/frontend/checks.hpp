@@ -29,6 +29,9 @@ int64_t normalize_axis(int64_t axis, size_t rank, std::string_view name);
 void normalize_permutation(Ints& permutation, size_t rank, std::string_view name);
 void normalize_reshape(Ints& shape, const Ints& old_shape, std::string_view name, const SizeTable& sizes);
 void normalize_tensor(Tensor& tensor, std::string_view name, const SizeTable& sizes);
+// `whose` names the shape, as in "the result's".
+void normalize_broadcast(Tensor& tensor, std::string_view name, const Ints& to, std::string_view whose,
+                         const SizeTable& sizes);
 // Checks the names and their bounds, and numbers them in the order of their first use.
 void normalize_names(Problem& problem);
 

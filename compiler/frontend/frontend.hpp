@@ -56,7 +56,21 @@ std::vector<Tensor> outputs(const Problem& problem);
 
 // `repeat` consecutive entries of a kernel's `args`.
 struct Argument {
-  enum class Role : uint8_t { input, count, bias, alpha, beta, output, mul, add, sizes };
+  enum class Role : uint8_t {
+    input,
+    count,
+    bias,
+    alpha,
+    beta,
+    output,
+    mul,
+    add,
+    sizes,
+    scale_a,
+    zero_a,
+    scale_b,
+    zero_b
+  };
   enum class Form : uint8_t {
     single,        // the address of `tensor`
     address_list,  // the address of an array with the address of a `tensor` for each item of the batch
@@ -64,7 +78,7 @@ struct Argument {
   };
   Role role = Role::input;
   Form form = Form::single;
-  std::string_view name;  // static: A, B, dC, input, batch, bias, mul, add, alpha, beta, out, dA, dB or sizes
+  std::string_view name;  // static: A, B, dC, input, dA, dB, sizes, or an option
   Tensor tensor;          // a number is a tensor of rank 0, and a packed B is u8[bytes]
   int64_t repeat = 1;     // above 1 only for a concat's inputs
 };
@@ -80,6 +94,8 @@ struct PackedTag {
   uint64_t bits = 0;  // 0 where B has no elements, and so no bytes
   std::string spec;   // the `pack` that writes it
 };
+// The pack that writes the B of a matmul.
+Problem packing_of(const Problem& problem);
 // Of a pack, or of a matmul with packed_b.
 PackedTag packed_tag(const Problem& problem);
 

@@ -4,6 +4,7 @@
 #include "compiler/frontend/checks.hpp"
 #include "compiler/frontend/frontend.hpp"
 #include "compiler/frontend/ops/ops.hpp"
+#include "compiler/frontend/ops/quantized.hpp"
 #include "support/error.hpp"
 
 namespace tilery::core {
@@ -48,7 +49,7 @@ void normalize_output(Problem& problem, const Ints& shape) {
   const SizeTable& sizes = problem.sizes;
   check_shape(shape, "the result", sizes);
   if (!problem.out)
-    problem.out = dense_tensor(problem.out_type.value_or(problem.input(0).type), shape, problem.out_order);
+    problem.out = dense_tensor(problem.out_type.value_or(problem.default_output_type()), shape, problem.out_order);
   problem.out_type.reset();
   problem.out_order = Order::c;
   normalize_tensor(*problem.out, "out", sizes);
@@ -56,19 +57,6 @@ void normalize_output(Problem& problem, const Ints& shape) {
     refuse("out has shape ", listed(given, sizes), ", but the result has shape ", listed(shape, sizes));
   }
   check_no_overlap(*problem.out, "out");
-}
-
-void normalize_broadcast(Tensor& tensor, std::string_view name, const Ints& result, const SizeTable& sizes) {
-  normalize_tensor(tensor, name, sizes);
-  const Ints shape = viewed_shape(tensor);
-  bool fits = shape.size() <= result.size();
-  for (size_t back = 1; fits && back <= shape.size(); ++back) {
-    const int64_t extent = shape[shape.size() - back];
-    fits = extent == 1 || extent == result[result.size() - back];
-  }
-  if (!fits)
-    refuse(name, " has shape ", listed(shape, sizes), ", which does not broadcast to the result's ",
-           listed(result, sizes));
 }
 
 void normalize_scalar(const Problem& problem, Scalar& scalar, std::string_view name) {
@@ -83,10 +71,12 @@ void normalize_scalar(const Problem& problem, Scalar& scalar, std::string_view n
 }
 
 void check_product_types(const Problem& problem) {
+  if (is_quantized(problem)) return check_quantized_epilogue(problem);
   const DType first = problem.input(0).type;
   const auto check = [&](const Tensor& tensor, std::string_view name) {
     if (!is_float(tensor.type)) {
-      refuse(rules_of(problem).name, " takes f64, f32, f16 and bf16, but ", name, " is ", name_of(tensor.type));
+      refuse(rules_of(problem).name, " takes f64, f32, f16 and bf16, but ", name, " is ", name_of(tensor.type),
+             problem.op == Operation::matmul ? ": integers need a B of i8, u8, i4 or u4" : "");
     }
     if (sum_type(tensor.type) != sum_type(first)) {
       refuse("f64 mixes with no other dtype, but ", name, " is ", name_of(tensor.type), " and the first input is ",
@@ -96,12 +86,13 @@ void check_product_types(const Problem& problem) {
   for (size_t i = 0; i < problem.inputs.size(); ++i) {
     check(problem.input(i), problem.op == Operation::einsum ? text("input ", i) : std::string(input_name(problem, i)));
   }
-  for (const EpilogueTensor& each : kEpilogueTensors)
+  for (const TensorOption& each : kEpilogueTensors)
     if (const auto& tensor = problem.*each.field) check(*tensor, name_of(each.option));
   if (problem.out) check(*problem.out, "out");
 }
 
 void check_conversion(DType from, DType to) {
+  if (is_4_bit(from)) refuse(name_of(from), " is only for the B of a matmul or a pack, and for its zeros");
   if (from == to || (is_float(to) && (is_float(from) || from == DType::i8 || from == DType::u8))) return;
   refuse("cannot convert ", name_of(from), " to out's ", name_of(to),
          ": only floats, i8 and u8 convert, and only to floats");
@@ -135,18 +126,18 @@ bool is_given(const Problem& problem, Option option) {
       return problem.alpha != Scalar{.value = 1};
     case Option::beta:
       return problem.beta != Scalar{};
-    case Option::bias:
-      return problem.bias.has_value();
     case Option::act:
       return problem.activation != Activation::none;
-    case Option::mul:
-      return problem.mul.has_value();
-    case Option::add:
-      return problem.add.has_value();
+    case Option::precision:
+      return problem.precision != Precision::f32;
+    case Option::group:
+      return problem.group.has_value();
     case Option::out:
       return problem.out || problem.out_type || problem.out_order != Order::c;
+    default:
+      const TensorOption& tensor = *std::ranges::find(kTensorOptions, option, &TensorOption::option);
+      return problem.*tensor.field || (tensor.number != nullptr && problem.*tensor.number != 0);
   }
-  return false;
 }
 
 std::string inapplicable(const OpRules& rules, Option option) {
@@ -169,9 +160,11 @@ Problem normalize(Problem problem) {
   normalize_names(problem);
   normalize_inputs(problem, rules);
   const Ints shape = rules.check(problem);
+  check_precision(problem);
   if (rules.options.has(Option::out)) normalize_output(problem, shape);
-  for (const EpilogueTensor& each : kEpilogueTensors)
-    if (auto& tensor = problem.*each.field) normalize_broadcast(*tensor, name_of(each.option), shape, problem.sizes);
+  for (const TensorOption& each : kEpilogueTensors)
+    if (auto& tensor = problem.*each.field)
+      normalize_broadcast(*tensor, name_of(each.option), shape, "the result's", problem.sizes);
   if (rules.flops != nullptr) {
     check_product_types(problem);
     normalize_scalar(problem, problem.alpha, "alpha");

@@ -1,6 +1,7 @@
 // Appends ops to a vector program.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -94,6 +95,8 @@ class Builder {
   }
   // A new register that holds the address.
   Reg pointer(Address at) { return with_constant(Opcode::offset, without_index(at).base, at.offset); }
+  // Likewise, where it may be a constant alone.
+  Reg materialize(Address value) { return value.base == kNoReg ? integer(value.offset) : pointer(value); }
   Address without_index(Address at) {
     if (at.index == kNoReg) return at;
     return {reused({.code = Opcode::offset, .a = at.base, .b = at.index, .shift = at.shift}), at.offset};
@@ -143,6 +146,11 @@ class Builder {
   void fma(Lanes lanes, Reg sum, Reg a, Reg b) { emit(vector(Opcode::fma, lanes, sum, a, b)); }
   void fma_lane(Lanes lanes, Reg sum, Reg a, Reg b, int lane) {
     emit(vector(Opcode::fma_lane, lanes, sum, a, b, lane));
+  }
+  // With `lane`, that lane of b stands for all.
+  void dot(Lanes lanes, Reg sum, DType a_type, Reg a, DType b_type, Reg b, int lane = -1) {
+    emit(vector(lane < 0 ? Opcode::dot : Opcode::dot_lane, lanes, sum, a, b, std::max(lane, 0),
+                dot_types(a_type, b_type)));
   }
   Reg shift(Opcode code, Lanes lanes, Reg a, int bits) {
     return define(vector(code, lanes, kNoReg, a, kNoReg, 0, bits));

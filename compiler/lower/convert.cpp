@@ -27,6 +27,14 @@ Reg narrow_to_bf16(Builder& builder, Reg value, int count) {
   return builder.convert_once({DType::u16, count}, DType::u32, high);
 }
 
+Reg narrow_to_code(Builder& builder, Reg value, Lanes to) {
+  const Lanes floats{DType::f32, to.count};
+  value = builder.binary(Opcode::bit_and, floats, value, builder.compare(floats, value, Comparison::equal, value));
+  value = builder.binary(Opcode::maximum, floats, value, builder.constant(floats, least_code(to.type)));
+  value = builder.binary(Opcode::minimum, floats, value, builder.constant(floats, greatest_code(to.type)));
+  return builder.convert_once(to, DType::i32, builder.convert_once({DType::i32, to.count}, DType::f32, value));
+}
+
 Reg to_f32(Builder& builder, Reg value, DType from, int count) {
   if (from == DType::f32) return value;
   if (from != DType::bf16) return builder.convert_once({DType::f32, count}, from, value);
@@ -42,6 +50,7 @@ Reg convert(Builder& builder, Reg value, DType from, Lanes to) {
   value = to_f32(builder, value, from, to.count);
   if (to.type == DType::f32) return value;
   if (to.type == DType::bf16) return narrow_to_bf16(builder, value, to.count);
+  if (is_code(to.type)) return narrow_to_code(builder, value, to);
   return builder.convert_once(to, DType::f32, value);
 }
 

@@ -4,8 +4,8 @@
 
 namespace tilery::core {
 
-// Converts lanes of any float or 8-bit integer type to a float type, rounding once to nearest even. The lanes must
-// fit one vector in both types and in f32.
+// Converts lanes between floats, i8, u8 and i32, rounding once to nearest even. To 8 bits it clamps, and NaN gives 0.
+// The lanes must fit one vector in both types and in f32.
 Reg convert(Builder& builder, Reg value, DType from, Lanes to);
 
 }  // namespace tilery::core

@@ -104,9 +104,9 @@ class LoopWalker::Walk {
   void start_k_blocks(const LoopWalker& walker) {
     counts_before_ = walker.tracks_before_;
     counts_after_ = walker.tracks_after_;
-    if (counts_before_) next_.k_blocks_before = materialize({next_.k_blocks_before});
+    if (counts_before_) next_.k_blocks_before = builder_.materialize({next_.k_blocks_before});
     if (counts_after_) {
-      next_.k_blocks_after = materialize({next_.k_blocks_after, span_.reg == kNoReg ? span_.size : 0});
+      next_.k_blocks_after = builder_.materialize({next_.k_blocks_after, span_.reg == kNoReg ? span_.size : 0});
       if (span_.reg != kNoReg)
         builder_.with_register(Opcode::offset, next_.k_blocks_after, span_.reg, next_.k_blocks_after);
     }
@@ -118,7 +118,7 @@ class LoopWalker::Walk {
     if (span_.reg == kNoReg && span_.size <= loop_.step) return emit_run({1, span_.size});
     const int64_t last = (span_.reg == kNoReg ? span_.size : span_.last) % loop_.step;
     own_addresses();
-    const Reg left = materialize({span_.reg, span_.reg == kNoReg ? span_.size : 0});
+    const Reg left = builder_.materialize({span_.reg, span_.reg == kNoReg ? span_.size : 0});
     builder_.count_down(left, loop_.step, !counted, loop_.axis, [&] {
       if (last == 0 && !nest_.varies(loop_.axis)) return emit_step({loop_.step, loop_.step}, left);
       emit_step({counted ? loop_.step : std::min(loop_.step, span_.size), last,
@@ -131,7 +131,7 @@ class LoopWalker::Walk {
     const bool counted = nest_.is_counted(loop_.axis);
     const int64_t size = loop_.step;
     own_addresses();
-    const Reg left = materialize({span_.reg, 1 - size});
+    const Reg left = builder_.materialize({span_.reg, 1 - size});
     builder_.count_down(left, size, !counted && span_.last >= size, loop_.axis, [&] { emit_step({size, size}, left); });
     if (const int64_t rest = span_.last % size; rest > 0)
       builder_.when(left, Comparison::greater, 1 - size, [&] { emit_step({rest, rest}, kNoReg); });
@@ -143,7 +143,7 @@ class LoopWalker::Walk {
     const bool has_single_steps = nest_.is_reduction(loop_.axis) && loop_.axis != schedule_.vector_axis;
     if (next_.is_brief && has_single_steps) rungs = {{}};
     own_addresses();
-    emit_rungs(rungs, materialize({span_.reg}));
+    emit_rungs(rungs, builder_.materialize({span_.reg}));
   }
 
   // `left` counts the elements that are left.
@@ -281,11 +281,7 @@ class LoopWalker::Walk {
   void own_addresses() {
     if (owns_addresses_) return;
     owns_addresses_ = true;
-    for_each_moving([&](Address& address, const Layout*) { address = {materialize(address)}; });
-  }
-
-  Reg materialize(Address value) {
-    return value.base == kNoReg ? builder_.integer(value.offset) : builder_.pointer(value);
+    for_each_moving([&](Address& address, const Layout*) { address = {builder_.materialize(address)}; });
   }
 
   Builder& builder_;
@@ -360,6 +356,13 @@ Block LoopWalker::whole(const Frame& frame) {
     if (!operand.indirect() || (last_loop(schedule_, axis) == kNone && nest_.extents[axis] == 1))
       resolve(builder_, cursor);
     if (!is_list) follow_shared_loop(cursor.at, operand.index);
+  }
+  for (size_t index = 0; index < nest_.operands.size(); ++index) {
+    const Operand& operand = nest_.operands[index];
+    if (!is_4_bit(operand.type)) continue;
+    Address& at = block.cursors[index].at;
+    at = {builder_.with_constant(Opcode::scale, at.base, 2),
+          at.offset + (operand.place == Place::temporary ? operand.index : 0)};
   }
   if (nest_.count_argument != kNone) block.spans[nest_.indirect_axis].reg = load_count(builder_, frame, nest_);
   add_names(block, frame.sizes);

@@ -93,10 +93,13 @@ struct Span {
 // The cursors of partial sums in the workspace, and of their residuals, follow those of the operands.
 constexpr int kPartialSums = kMostOperands;
 constexpr int kResiduals = kMostOperands + 1;
+// For operands with jumps: two cursors whose addresses are the indices of the block's first column and first step of K.
+constexpr int kColumnIndex = kMostOperands + 2;
+constexpr int kStepIndex = kMostOperands + 3;
 
 // The part of a nest that the loops so far have selected.
 struct Block {
-  std::array<Cursor, kResiduals + 1> cursors;
+  std::array<Cursor, kStepIndex + 1> cursors;
   std::vector<Span> spans;
   Reg first_task = kNoReg;  // counted from this block's first task
   Reg end_task = kNoReg;

@@ -66,7 +66,7 @@ Excerpt excerpt_of(const Phase& phase, const PhaseSchedule& schedule, const Targ
   Excerpt part = {phase, schedule};
   Nest& nest = part.phase.nests.front();
   bool is_valid = false;
-  if (auto* sum = std::get_if<SumSchedule>(&part.schedule)) {
+  if (auto* sum = std::get_if<SumSchedule>(&part.schedule); sum != nullptr && !sum->dot) {
     const bool has_partial_sums = partial_sum_loop(nest, *sum) != kNone;
     part.cut_axes = cut(nest, *sum, sum->packings, share, threads);
     // A lone block of K stands for those that add to partial sums.

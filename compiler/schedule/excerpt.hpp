@@ -15,7 +15,7 @@ struct Excerpt {
 };
 
 // For a phase without names. It has at least `share` of the work. It is the whole phase where no smaller part would
-// keep the schedule's reuse of packed blocks, and for a group of copies.
+// keep the schedule's reuse of packed blocks, for a dot product, and for a group of copies.
 Excerpt excerpt_of(const Phase& phase, const PhaseSchedule& schedule, const Target& target, double share, int threads);
 
 }  // namespace tilery::core

@@ -7,6 +7,8 @@ namespace tilery::core {
 
 std::string family_of(const Nest& nest, const SumSchedule& schedule, const Target& /*target*/) {
   const int axis = schedule.vector_axis;
+  if (const auto& dot = schedule.dot)
+    return text("words of ", name_of(dot->a), " by ", name_of(dot->b), dot->widens ? ", b widened once" : "");
   std::string family = "scalar sums";
   if (axis != kNone) {
     const bool one_input_moves = nest.has(kB) && nest.moves(kA, axis) != nest.moves(kB, axis);

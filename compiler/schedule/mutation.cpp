@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compiler/analysis/copy_group.hpp"
+#include "compiler/analysis/dot.hpp"
 #include "compiler/analysis/packing.hpp"
 #include "compiler/schedule/copy/group.hpp"
 #include "compiler/schedule/sum/choose.hpp"
@@ -22,7 +23,7 @@ class Mutator {
 
  public:
   Mutator(const Nest& nest, const Target& target, uint64_t seed)
-      : nest_(nest), lanes_(target.lanes(nest.lane_type())), random_(seed) {}
+      : nest_(nest), multiplies_(target.multiplies), lanes_(target.lanes(nest.lane_type())), random_(seed) {}
 
   // Some good schedules are two changes apart, with nothing valid between them.
   void change(NestSchedule& schedule) {
@@ -59,10 +60,20 @@ class Mutator {
     if (which == 0) schedule_.tail = schedule_.tail == Tail::overlap ? Tail::partial : Tail::overlap;
     if (which == 1) schedule_.streaming = !schedule_.streaming;
     if constexpr (kIsSum) {
+      if (schedule_.dot) return change_dot(*schedule_.dot, which);
       if (which == 2) schedule_.splits = static_cast<int>(near(schedule_.splits));
     } else {
       if (which == 2) schedule_.aligned = !schedule_.aligned;
     }
+  }
+
+  void change_dot(Dot& dot, int64_t which) {
+    schedule_.tail = Tail::partial;
+    schedule_.streaming = false;
+    const Multiply& other = multiplies_[below(multiplies_.size())];
+    if (which == 0) dot = {other.a, other.b, dot.run, below(2) == 0};
+    if (which == 1) dot.run = below(4) == 0 ? 0 : kLeastRun * near(std::max<int64_t>(dot.run / kLeastRun, 1));
+    if (which == 2) set_tile(nest_.rank() - 1, int64_t{1} << below(6));
   }
 
   // Takes the entry of some operand out of the list, and mostly puts another in its place.
@@ -140,7 +151,8 @@ class Mutator {
 
   // Keeps the axis's loops in step with its new count.
   void set_tile(int axis, int64_t count) {
-    count = std::min({count, nest_.most(axis), int64_t{1} << 16});
+    const bool is_padded = schedule_.dot && nest_.is_reduction(axis);
+    count = std::min({count, is_padded ? kPaddedSteps : nest_.most(axis), int64_t{1} << 16});
     if (kIsSum && nest_.is_named(axis) && axis == schedule_.vector_axis) count = round_up(count, lanes_);
     const auto side = std::ranges::find(schedule_.tile, axis, &TileSide::axis);
     const bool stays = count > 1 || axis == schedule_.vector_axis;
@@ -153,7 +165,7 @@ class Mutator {
     }
     if (last_loop(schedule_, axis) == kNone) insert_loop(any_depth(), {axis, count});
     schedule_.loops[last_loop(schedule_, axis)].step = count;
-    if (count == nest_.extents[axis] && !nest_.varies(axis))
+    if (count == nest_.extents[axis] && !nest_.varies(axis) && !is_padded)
       while (last_loop(schedule_, axis) != kNone) erase_loop(last_loop(schedule_, axis));
     align_steps(axis);
   }
@@ -232,6 +244,7 @@ class Mutator {
   }
 
   const Nest& nest_;
+  const std::vector<Multiply>& multiplies_;
   int64_t lanes_;
   std::mt19937_64 random_;
   NestSchedule schedule_;
@@ -262,7 +275,7 @@ SumSchedule mutate(const Nest& nest, const SumSchedule& schedule, const Target& 
     for (Packing& packing : changed.packings) {
       if (packing.copies.empty() || random() % 8 != 0) continue;
       const size_t index = random() % packing.copies.size();
-      const Nest copy = PackingCopies(nest, changed, packing, target).copy(index);
+      const Nest copy = copies_of(nest, changed, packing, target)[index];
       packing.copies[index] = mutate(copy, packing.copies[index], target, random());
       return;
     }
@@ -270,8 +283,8 @@ SumSchedule mutate(const Nest& nest, const SumSchedule& schedule, const Target& 
     if (!error_outside_copies(nest, changed, target).empty()) return;
     // A copy keeps its schedule only while it keeps its shape.
     for (Packing& packing : changed.packings)
-      if (!packing.copies.empty() && PackingCopies(nest, changed, packing, target) !=
-                                         PackingCopies(nest, schedule, *schedule.packing(packing.operand), target))
+      if (!packing.copies.empty() && copies_of(nest, changed, packing, target) !=
+                                         copies_of(nest, schedule, *schedule.packing(packing.operand), target))
         packing.copies.clear();
     choose_packing_copies(nest, changed, target);
   });

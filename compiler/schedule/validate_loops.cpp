@@ -24,7 +24,9 @@ std::string tile_error(const Nest& nest, const Schedule& schedule, const Target&
     const bool in_whole_vectors =
         nest.is_named(side.axis) && nest.body == Body::sum && side.axis == schedule.vector_axis;
     const int unit = in_whole_vectors ? target.lanes(nest.sum_type) : 1;
-    if (side.count < 1 || side.count > std::min(round_up(nest.most(side.axis), unit), kLargestTileSide))
+    const bool is_padded = schedule.dot && nest.is_reduction(side.axis);
+    if (side.count < 1 ||
+        side.count > (is_padded ? kLargestTileSide : std::min(round_up(nest.most(side.axis), unit), kLargestTileSide)))
       return text("the tile takes ", side.count, " steps of i", side.axis, ", whose extent is ",
                   nest.is_named(side.axis) ? "at most " : "", nest.most(side.axis));
     if (side.count % unit != 0) return text("i", side.axis, " is named, so the tile must take whole vectors of it");

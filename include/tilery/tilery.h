@@ -75,7 +75,9 @@ typedef enum tilery_dtype {
   TILERY_U64,
   TILERY_BOOL,
   TILERY_C64,
-  TILERY_C128
+  TILERY_C128,
+  TILERY_I4, /* for the B of a matmul or a pack, and its zeros; their strides count halves of bytes */
+  TILERY_U4
 } tilery_dtype;
 
 typedef enum tilery_order { TILERY_ORDER_C, TILERY_ORDER_F } tilery_order;
@@ -141,7 +143,8 @@ typedef struct tilery_problem {
   tilery_op op;
   const tilery_tensor* inputs;
   size_t input_count;
-  const tilery_tensor* out;  /* NULL: dense, row-major, of the first input's dtype */
+  const tilery_tensor*
+      out; /* NULL: dense, row-major, of the first input's dtype; for integers, i32 or with a scale f32 */
   const tilery_tensor* bias; /* or NULL */
   double alpha, beta;
   tilery_scalar_source alpha_source, beta_source;
@@ -160,6 +163,11 @@ typedef struct tilery_problem {
   const tilery_tensor *mul, *add; /* or NULL: out = act(alpha * product + beta * out + bias) * mul + add */
   const tilery_size* sizes; /* in the order in which the tensors first use them, which is also that of their values */
   size_t size_count;
+  /* An integer input stands for (code - zero) * scale. Each tensor may be NULL. */
+  const tilery_tensor *scale_a, *zero_a, *scale_b, *zero_b;
+  int zero_code_a, zero_code_b; /* a zero that is one number */
+  int64_t group;                /* the steps of K that share B's scale and zero; 0 for all */
+  tilery_dtype precision;       /* how far the factors may be narrowed: TILERY_F32, TILERY_BF16 or TILERY_I8 */
 } tilery_problem;
 
 static inline tilery_problem tilery_problem_of(tilery_op op, const tilery_tensor* inputs, size_t input_count) {
@@ -180,6 +188,10 @@ static inline tilery_problem tilery_problem_of(tilery_op op, const tilery_tensor
   problem.perm_count = problem.axes_count = problem.shape_count = 0;
   problem.sizes = NULL;
   problem.size_count = 0;
+  problem.scale_a = problem.zero_a = problem.scale_b = problem.zero_b = NULL;
+  problem.zero_code_a = problem.zero_code_b = 0;
+  problem.group = 0;
+  problem.precision = TILERY_F32;
   problem.order = TILERY_ORDER_C;
   return problem;
 }
@@ -299,7 +311,11 @@ typedef enum tilery_role {
   TILERY_ROLE_OUTPUT,
   TILERY_ROLE_MUL,
   TILERY_ROLE_ADD,
-  TILERY_ROLE_SIZES
+  TILERY_ROLE_SIZES,
+  TILERY_ROLE_SCALE_A,
+  TILERY_ROLE_ZERO_A,
+  TILERY_ROLE_SCALE_B,
+  TILERY_ROLE_ZERO_B
 } tilery_role;
 
 /* What one address in `args` must point to. */

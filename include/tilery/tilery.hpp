@@ -73,7 +73,8 @@ using Ints = std::vector<int64_t>;
 inline constexpr tilery_dtype f64 = TILERY_F64, f32 = TILERY_F32, f16 = TILERY_F16, bf16 = TILERY_BF16;
 inline constexpr tilery_dtype i8 = TILERY_I8, i16 = TILERY_I16, i32 = TILERY_I32, i64 = TILERY_I64;
 inline constexpr tilery_dtype u8 = TILERY_U8, u16 = TILERY_U16, u32 = TILERY_U32, u64 = TILERY_U64;
-inline constexpr tilery_dtype boolean = TILERY_BOOL, c64 = TILERY_C64, c128 = TILERY_C128;
+inline constexpr tilery_dtype boolean = TILERY_BOOL, c64 = TILERY_C64, c128 = TILERY_C128, i4 = TILERY_I4,
+                              u4 = TILERY_U4;
 inline constexpr tilery_order row_major = TILERY_ORDER_C, column_major = TILERY_ORDER_F;
 inline constexpr tilery_activation relu = TILERY_ACT_RELU, relu6 = TILERY_ACT_RELU6;
 inline constexpr tilery_activation gelu = TILERY_ACT_GELU, silu = TILERY_ACT_SILU;
@@ -154,6 +155,14 @@ class Problem {
   Problem& act(tilery_activation activation) { return set(problem_.act, activation); }
   Problem& mul(const Tensor& tensor) { return set(problem_.mul, keep({tensor})); }
   Problem& add(const Tensor& tensor) { return set(problem_.add, keep({tensor})); }
+  Problem& precision(tilery_dtype dtype) { return set(problem_.precision, dtype); }
+  Problem& group(int64_t steps) { return set(problem_.group, steps); }
+  Problem& scale_a(const Tensor& tensor) { return set(problem_.scale_a, keep({tensor})); }
+  Problem& scale_b(const Tensor& tensor) { return set(problem_.scale_b, keep({tensor})); }
+  Problem& zero_a(const Tensor& tensor) { return zero_a(0).set(problem_.zero_a, keep({tensor})); }
+  Problem& zero_b(const Tensor& tensor) { return zero_b(0).set(problem_.zero_b, keep({tensor})); }
+  Problem& zero_a(int code) { return set(problem_.zero_a, {}).set(problem_.zero_code_a, code); }
+  Problem& zero_b(int code) { return set(problem_.zero_b, {}).set(problem_.zero_code_b, code); }
   Problem& out(const Tensor& tensor) { return set(problem_.out, keep({tensor})); }
   Problem& out(tilery_dtype dtype, tilery_order order = row_major) {
     return set(problem_.out,

@@ -22,6 +22,13 @@ void drop_needless_indirection(Nest& nest) {
   nest.indirect_axis = kNone;
 }
 
+// Such an axis keeps its direction, and is never merged.
+bool is_pinned(const Nest& nest, int axis) {
+  return nest.is_coded() && (axis == nest.rank() - 1 || std::ranges::any_of(nest.operands, [&](const Operand& operand) {
+                               return operand.jumps_along(axis);
+                             }));
+}
+
 // Reverses the axis if the first operand that moves along it moves backward.
 void face_forward(Nest& nest, int axis) {
   int64_t leading = 0;
@@ -37,7 +44,8 @@ void face_forward(Nest& nest, int axis) {
 
 bool continues(const Nest& nest, int outer, int inner) {
   int64_t extent = 0;
-  if (outer == nest.indirect_axis || __builtin_mul_overflow(nest.extents[outer], nest.extents[inner], &extent)) {
+  if (outer == nest.indirect_axis || is_pinned(nest, outer) || is_pinned(nest, inner) ||
+      __builtin_mul_overflow(nest.extents[outer], nest.extents[inner], &extent)) {
     return false;
   }
   return std::ranges::all_of(nest.operands, [&](const Operand& operand) {
@@ -76,12 +84,13 @@ Nest canonicalize(Nest nest) {
   std::vector<int> axes;
   axes.reserve(nest.extents.size());
   for (int axis = 0; axis < nest.rank(); ++axis) {
-    if (axis != nest.indirect_axis && nest.extents[axis] == 1 && !nest.is_named(axis)) continue;
-    if (axis != nest.indirect_axis) face_forward(nest, axis);
+    const bool stays = axis == nest.indirect_axis || is_pinned(nest, axis);
+    if (!stays && nest.extents[axis] == 1 && !nest.is_named(axis)) continue;
+    if (!stays) face_forward(nest, axis);
     axes.push_back(axis);
   }
   std::ranges::sort(axes, {}, [&](int axis) {
-    return std::tuple(axis != nest.indirect_axis, -stride_of(nest, kOut, axis), -stride_of(nest, kA, axis),
+    return std::tuple(axis != nest.indirect_axis, -std::abs(stride_of(nest, kOut, axis)), -stride_of(nest, kA, axis),
                       -std::abs(stride_of(nest, kB, axis)), axis);
   });
   size_t kept = 0;
@@ -97,6 +106,7 @@ Nest canonicalize(Nest nest) {
   select(nest.named_extents, axes);
   for (Operand& operand : nest.operands) {
     select(operand.named_strides, axes);
+    for (Jump& jump : operand.jumps) jump.axis = static_cast<int>(std::ranges::find(axes, jump.axis) - axes.begin());
     if (std::ranges::none_of(operand.named_strides, &Size::is_named)) operand.named_strides.clear();
   }
   if (nest.indirect_axis != kNone) nest.indirect_axis = 0;

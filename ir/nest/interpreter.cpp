@@ -32,8 +32,8 @@ int64_t count_at(const void* address) {
 
 class NestInterpreter {
  public:
-  NestInterpreter(const Nest& nest, void* const* args, void* temporaries)
-      : nest_(nest), args_(args), temporaries_(temporaries), extents_(nest.extents) {
+  NestInterpreter(const Nest& nest, void* const* args, void* temporaries, Factors factors)
+      : nest_(nest), args_(args), temporaries_(temporaries), factors_(factors), extents_(nest.extents) {
     if (nest.count_argument != kNone) extents_[nest.indirect_axis] = count_at(args[nest.count_argument]);
     for (int axis = 0; axis < nest.rank(); ++axis) {
       (nest.is_reduction(axis) ? reductions_ : output_axes_).push_back(axis);
@@ -49,26 +49,30 @@ class NestInterpreter {
     int64_t indirect_step = 0;
   };
 
+  // An axis with jumps is walked from its index 0 alone.
   Position moved(Position position, int axis, int64_t steps) const {
     for (size_t index = 0; index < nest_.operands.size(); ++index)
-      position.offsets[index] += steps * nest_.operands[index].strides[axis];
+      position.offsets[index] += nest_.operands[index].distance(axis, steps);
     if (axis == nest_.indirect_axis) position.indirect_step += steps;
     return position;
   }
 
-  std::byte* address(int index, const Position& position) const {
-    const Operand& operand = nest_.operands[index];
-    int64_t bytes = (operand.offset + position.offsets[index]) * size_of(operand.type);
+  std::byte* base_of(const Operand& operand, const Position& position) const {
     void* base = temporaries_;
-    if (operand.place == Place::temporary) bytes += operand.index;
     if (operand.place == Place::argument) base = args_[operand.index];
     if (operand.place == Place::argument_run) base = args_[operand.index + position.indirect_step];
     if (operand.place == Place::address_list) base = static_cast<void**>(args_[operand.index])[position.indirect_step];
-    return static_cast<std::byte*>(base) + bytes;
+    return static_cast<std::byte*>(base) + (operand.place == Place::temporary ? operand.index : 0);
+  }
+
+  std::byte* address(int index, const Position& position) const {
+    const Operand& operand = nest_.operands[index];
+    return base_of(operand, position) + (operand.offset + position.offsets[index]) * size_of(operand.type);
   }
 
   double load(int index, const Position& position) const {
-    return load_element(nest_.operands[index].type, address(index, position));
+    const Operand& operand = nest_.operands[index];
+    return load_element(operand.type, base_of(operand, position), operand.offset + position.offsets[index]);
   }
 
   void write(size_t depth, const Position& position) const {
@@ -85,7 +89,7 @@ class NestInterpreter {
   }
 
   double result(const Position& position) const {
-    double x = nest_.has(kA) && has_terms_ ? sum(0, position) : 0;
+    double x = !nest_.has(kA) || !has_terms_ ? 0 : nest_.is_coded() ? coded_sum(position) : sum(0, position);
     for (const EpilogueOp& op : nest_.epilogue) {
       const double value = op.operand == kNone ? op.constant : load(op.operand, position);
       switch (op.kind) {
@@ -118,6 +122,40 @@ class NestInterpreter {
     return total;
   }
 
+  // Only the operands of one input are moved, which is several times faster.
+  double factor(Role role, const Position& start, int64_t step) const {
+    const auto element = [&](int index) {
+      const Operand& operand = nest_.operands[index];
+      return load_element(operand.type, base_of(operand, start),
+                          operand.offset + start.offsets[index] + operand.distance(nest_.rank() - 1, step));
+    };
+    const Codes& codes = nest_.codes[role];
+    const double zero = codes.zero == kNone ? codes.zero_code : element(codes.zero);
+    const double scale = codes.scale == kNone ? 1 : element(codes.scale);
+    if (factors_ == Factors::values) return (element(role) - zero) * scale;
+    return (std::abs(element(role)) + std::abs(zero)) * std::abs(scale);
+  }
+
+  double coded_sum(const Position& start) const {
+    const int64_t steps = extents_.back();
+    const int64_t group = nest_.group > 0 ? nest_.group : steps;
+    double total = 0;
+    for (int64_t first = 0; first < steps; first += group) {
+      double largest = 0;
+      double b_alone = 0;
+      for (int64_t step = first; step < std::min(first + group, steps); ++step) {
+        const double a = factor(kA, start, step);
+        const double b = factor(kB, start, step);
+        largest = std::max(largest, a);
+        b_alone += b;
+        if (factors_ != Factors::group_magnitudes) total += a * b;
+        if (nest_.sum_type == DType::i32 && std::abs(total) > 0x1p50) total = std::fmod(total, 0x1p32);
+      }
+      if (factors_ == Factors::group_magnitudes) total += largest * b_alone;
+    }
+    return total;
+  }
+
   double sum(size_t depth, const Position& position) const {
     if (depth == reductions_.size()) return load(kA, position) * (nest_.has(kB) ? load(kB, position) : 1);
     return sum(depth, position, extents_[reductions_[depth]]);
@@ -144,6 +182,7 @@ class NestInterpreter {
   const Nest& nest_;
   void* const* args_;
   void* temporaries_;
+  Factors factors_;
   std::vector<int64_t> extents_;
   std::vector<int> output_axes_;
   std::vector<int> reductions_;
@@ -152,7 +191,7 @@ class NestInterpreter {
 
 }  // namespace
 
-void interpret(const Program& program, void* const* args, void* temporaries) {
+void interpret(const Program& program, void* const* args, void* temporaries, Factors factors) {
   Ints values(program.sizes.given_count());
   if (!values.empty()) std::memcpy(values.data(), args[program.argument_count - 1], values.size() * sizeof(int64_t));
   values = program.sizes.values(values);
@@ -161,9 +200,9 @@ void interpret(const Program& program, void* const* args, void* temporaries) {
       if (!runs_at(program, phase, values)) continue;
       for (const Nest& nest : program.phases[phase].nests) {
         if (!nest.has_names()) {
-          NestInterpreter(nest, with, temporaries).run();
+          NestInterpreter(nest, with, temporaries, factors).run();
         } else if (const Nest fixed = with_values(nest, values); std::ranges::count(fixed.extents, 0) == 0) {
-          NestInterpreter(fixed, with, temporaries).run();
+          NestInterpreter(fixed, with, temporaries, factors).run();
         }
       }
     }

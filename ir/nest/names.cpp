@@ -43,13 +43,22 @@ void Operand::add_offset(Size elements) {
   offset = wrapping_add(offset, elements.factor);
 }
 
+int64_t Operand::distance(int axis, int64_t steps) const {
+  int64_t elements = wrapping_multiply(strides[axis], steps);
+  for (const Jump& jump : jumps)
+    if (jump.axis == axis)
+      elements = wrapping_add(elements, wrapping_multiply(jump.elements.factor, steps / jump.period));
+  return elements;
+}
+
 bool Nest::has_named_stride(int axis) const {
   return std::ranges::any_of(operands, [&](const Operand& operand) { return operand.is_named(axis); });
 }
 
 bool Nest::has_names() const {
   return !named_extents.empty() || std::ranges::any_of(operands, [](const Operand& operand) {
-    return !operand.named_strides.empty() || !operand.named_offsets.empty();
+    return !operand.named_strides.empty() || !operand.named_offsets.empty() ||
+           std::ranges::any_of(operand.jumps, &Size::is_named, &Jump::elements);
   });
 }
 
@@ -80,6 +89,7 @@ void Nest::drop_inputs(Role first) {
   const int dropped = inputs + 1 - first;
   operands.erase(operands.begin() + first, operands.begin() + first + dropped);
   inputs -= dropped;
+  codes = {};
   for (EpilogueOp& op : epilogue) op.operand -= op.operand != kNone ? dropped : 0;
 }
 
@@ -92,6 +102,7 @@ void assume(Nest& nest, std::span<const int64_t> typical, std::span<const int64_
       operand.set_stride(axis, pinned(operand.stride(axis), typical, is_pinned), typical);
     for (Size& offset : std::exchange(operand.named_offsets, {}))
       operand.add_offset(pinned(std::move(offset), typical, is_pinned));
+    for (Jump& jump : operand.jumps) jump.elements = pinned(std::move(jump.elements), typical, is_pinned);
   }
 }
 
@@ -102,6 +113,7 @@ Nest with_values(Nest nest, std::span<const int64_t> values) {
     for (int axis = 0; axis < nest.rank(); ++axis) operand.strides[axis] = operand.stride(axis).at(values);
     operand.named_strides.clear();
     for (const Size& offset : std::exchange(operand.named_offsets, {})) operand.add_offset({offset.at(values)});
+    for (Jump& jump : operand.jumps) jump.elements = {jump.elements.at(values)};
   }
   return nest;
 }

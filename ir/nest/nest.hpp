@@ -1,6 +1,7 @@
 // The loop-nest IR: what to compute, as extents and strides, with no word on the order.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -23,6 +24,15 @@ enum class Place : uint8_t {
   argument_run,  // args[index + i], at step i of the nest's indirect axis
 };
 
+// A further step that an operand takes each time that an axis's index reaches a multiple of `period`.
+struct Jump {
+  int axis = 0;
+  int64_t period = 1;
+  Size elements;
+
+  bool operator==(const Jump&) const = default;
+};
+
 struct Operand {
   DType type = DType::f32;
   Place place = Place::argument;
@@ -35,11 +45,15 @@ struct Operand {
   // Empty, or one for each axis. Where one has a name, `strides` holds a typical value that is not 0, 1 or -1.
   std::vector<Size> named_strides;
   std::vector<Size> named_offsets;  // these add to `offset`
+  std::vector<Jump> jumps;          // only in b of a coded sum, and in its scale and zero
 
   bool is_named(int axis) const { return !named_strides.empty() && named_strides[axis].is_named(); }
   Size stride(int axis) const { return is_named(axis) ? named_strides[axis] : Size{strides[axis]}; }
   void set_stride(int axis, Size stride, std::span<const int64_t> typical);
   void add_offset(Size elements);
+  // The elements that so many steps of an axis go from its index 0, where the operand has no names.
+  int64_t distance(int axis, int64_t steps) const;
+  bool jumps_along(int axis) const { return std::ranges::count(jumps, axis, &Jump::axis) > 0; }
   bool indirect() const { return place == Place::address_list || place == Place::argument_run; }
   bool operator==(const Operand&) const = default;
 };
@@ -47,7 +61,7 @@ struct Operand {
 // The first places in a nest's list of operands: the output, and the inputs as far as it has them.
 enum Role : uint8_t { kOut, kA, kB };
 constexpr std::array<Role, 3> kRoles = {kOut, kA, kB};
-constexpr int kMostOperands = 8;
+constexpr int kMostOperands = 12;
 
 constexpr std::string_view name_of(Role role) { return std::array<std::string_view, 3>{"out", "a", "b"}[role]; }
 
@@ -57,6 +71,15 @@ enum class Body : uint8_t {
   // out = epilogue(sum(a * b)), summed over the axes along which out does not move. With one input the terms are its
   // elements; with none the sum is 0, and there is no reduction axis.
   sum,
+};
+
+// An integer input stands for (code - zero) * scale.
+struct Codes {
+  int scale = kNone;  // places in the nest's list of operands
+  int zero = kNone;
+  int zero_code = 0;  // where there is no operand
+
+  bool operator==(const Codes&) const = default;
 };
 
 struct NamedExtent {
@@ -69,10 +92,13 @@ struct NamedExtent {
 struct Nest {
   Body body = Body::copy;
   std::vector<int64_t> extents;   // all positive: a nest that would write nothing is left out of the program
-  std::vector<Operand> operands;  // the output, the inputs, then those that the epilogue reads
+  std::vector<Operand> operands;  // the output, the inputs, then those that the epilogue and the codes read
   int inputs = 1;
   DType sum_type = DType::f32;  // of the accumulators and the epilogue
   Epilogue epilogue;
+  std::array<Codes, kRoles.size()> codes{};  // of a and b
+  Precision precision = Precision::f32;
+  int64_t group = 0;  // the steps of K that share b's scale and zero, or the scale of a quantized a; 0 for all
   int indirect_axis = kNone;
   // The argument that points to the indirect axis's extent, if that comes at call time; below 1 it means no steps.
   // `extents` then holds a typical count, for the cost model alone.
@@ -90,9 +116,12 @@ struct Nest {
   const Operand& operator[](Role role) const { return operands[role]; }
   Operand& operator[](Role role) { return operands[role]; }
   bool moves(const Operand& operand, int axis) const {
-    return operand.strides[axis] != 0 || (axis == indirect_axis && operand.indirect());
+    return operand.strides[axis] != 0 || operand.jumps_along(axis) || (axis == indirect_axis && operand.indirect());
   }
   bool moves(Role role, int axis) const { return has(role) && moves(operands[role], axis); }
+  // Whether b holds integers, or lies in words. Such a sum has one reduction, which is its last axis and may have only
+  // one step. Its schedule must name a dot product.
+  bool is_coded() const { return has(kB) && (!is_float(operands[kB].type) || !operands[kB].jumps.empty()); }
   bool is_reduction(int axis) const { return !moves(operands[kOut], axis); }
   bool is_counted(int axis) const { return axis == indirect_axis && count_argument != kNone; }
   bool is_named(int axis) const { return !named_extents.empty() && named_extents[axis].size.is_named(); }
@@ -106,7 +135,7 @@ struct Nest {
   void set_extent(int axis, Size extent, std::span<const int64_t> typical, std::span<const int64_t> bounds);
   // Appends one along which no operand moves yet, and returns it.
   int add_axis(int64_t extent);
-  // Drops the inputs from `first` on.
+  // Drops the inputs from `first` on, and the use of any scale or zero.
   void drop_inputs(Role first);
   // Not if it would round them, nor if the epilogue's last part needs its old value.
   bool output_can_hold_partial_sums() const {
@@ -185,7 +214,15 @@ std::string to_string(const Program& program);
 // When the phase runs, such as "else if m <= 6". Empty if it always does.
 std::string condition_text(const Phase& phase, const SizeTable& sizes);
 
+// What a sum of products takes for each factor.
+enum class Factors : uint8_t {
+  values,
+  magnitudes,  // (|code| + |zero|) * |scale|, to which rounding errors are relative
+  // With precision=i8: a's is the largest magnitude of its row and group, to which its quantization is relative.
+  group_magnitudes,
+};
+
 // The reference: runs the nests element by element, summing in f64 or wider.
-void interpret(const Program& program, void* const* args, void* temporaries);
+void interpret(const Program& program, void* const* args, void* temporaries, Factors factors = Factors::values);
 
 }  // namespace tilery::core

@@ -17,12 +17,24 @@ std::string to_string(const Operand& operand, int indirect_axis, const SizeTable
     if (stride != 0)
       terms.push_back(stride == 1 ? text('i', axis) : text(sizes.text(operand.stride(axis)), "*i", axis));
   }
+  for (const Jump& jump : operand.jumps)
+    terms.push_back(text(sizes.text(jump.elements), "*(i", jump.axis, '/', jump.period, ')'));
   return text(name_of(operand.type), ' ', base, " at ", terms.empty() ? "0" : joined(terms, " + "));
+}
+
+std::string factor(const Nest& nest, Role role) {
+  const Codes& codes = nest.codes[role];
+  std::string value(name_of(role));
+  if (codes.zero != kNone) value = text('(', value, " - ", nest.operands[codes.zero].name, ')');
+  if (codes.zero_code != 0) value = text('(', value, " - ", codes.zero_code, ')');
+  return codes.scale == kNone ? value : text(value, " * ", nest.operands[codes.scale].name);
 }
 
 std::string formula(const Nest& nest) {
   if (nest.body == Body::copy) return "a";
-  std::string x = nest.has(kB) ? "sum(a * b)" : nest.has(kA) ? "sum(a)" : "0";
+  std::string x = nest.has(kB)   ? text("sum(", factor(nest, kA), " * ", factor(nest, kB), ')')
+                  : nest.has(kA) ? "sum(a)"
+                                 : "0";
   bool ends_in_addition = false;
   for (const EpilogueOp& op : nest.epilogue) {
     const std::string value = op.operand == kNone ? text(op.constant) : text(nest.operands[op.operand].name);
@@ -54,7 +66,8 @@ std::string to_string(const Nest& nest, const SizeTable& sizes) {
     loops.push_back(text('i', axis, " < ", extent, nest.is_reduction(axis) ? " (summed)" : ""));
   }
   std::string result =
-      text("  ", loops.empty() ? "once" : "for ", joined(loops, ", "), ": out = ", formula(nest), '\n');
+      text("  ", loops.empty() ? "once" : "for ", joined(loops, ", "), ": out = ", formula(nest),
+           nest.precision == Precision::f32 ? "" : text(", precision ", name_of(nest.precision)), '\n');
   for (int index = 0; const Operand& operand : nest.operands)
     result += text("    ", index <= nest.inputs ? name_of(kRoles[index++]) : operand.name, ": ",
                    to_string(operand, nest.indirect_axis, sizes), '\n');

@@ -11,8 +11,10 @@ void verify_temporary(const Program& program, const Nest& nest, const Operand& o
   int64_t lowest = operand.offset;
   int64_t highest = operand.offset;
   for (int axis = 0; axis < nest.rank(); ++axis) {
-    (operand.strides[axis] < 0 ? lowest : highest) += (nest.extents[axis] - 1) * operand.strides[axis];
+    const int64_t reach = operand.distance(axis, nest.extents[axis] - 1);
+    (reach < 0 ? lowest : highest) += reach;
   }
+  if (is_4_bit(operand.type)) highest /= 2;
   const int size = size_of(operand.type);
   ensure(operand.index + lowest * size >= 0 && operand.index + (highest + 1) * size <= program.temporary_bytes,
          "a temporary lies outside the workspace");
@@ -60,8 +62,12 @@ void verify_epilogue_op(const Nest& nest, const EpilogueOp& op) {
 void verify_sum(const Nest& nest) {
   ensure(nest.has(kA) || !reduces(nest), "a nest without inputs has a reduction");
   for (const Operand& operand : nest.operands)
-    ensure(is_float(operand.type) && (operand.type == DType::f64) == (nest.sum_type == DType::f64),
+    ensure(is_code(operand.type) ? nest.sum_type != DType::f64 : sum_type(operand.type) == nest.sum_type,
            "an operand's dtype does not fit the sum's");
+  for (int axis = 0; nest.is_coded() && axis < nest.rank(); ++axis)
+    ensure(axis == nest.rank() - 1 ? nest.is_reduction(axis) : !nest.is_reduction(axis) || nest.most(axis) == 1,
+           "a coded sum needs one reduction, as its last axis");
+  ensure(nest.is_coded() || nest.codes == decltype(nest.codes){}, "a sum of floats has scales or zeros");
   for (const EpilogueOp& op : nest.epilogue) verify_epilogue_op(nest, op);
   for (const EpilogueOp& op : EpilogueParts(nest.epilogue).last_block)
     ensure(op.kind != EpilogueOp::Kind::add_output, "the old output is read after partial sums may have replaced it");

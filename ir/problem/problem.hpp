@@ -25,9 +25,6 @@ enum class Operation : uint8_t {
   concat,
 };
 
-// The type in which products of `type` are summed.
-constexpr DType sum_type(DType type) { return type == DType::f64 ? DType::f64 : DType::f32; }
-
 struct Input {
   Tensor tensor;
   int64_t repeat = 1;  // once normalized, above 1 only in a concat, whose equal neighbours are merged
@@ -82,6 +79,14 @@ struct Problem {
   Activation activation = Activation::none;
   std::optional<Tensor> mul;
   std::optional<Tensor> add;
+  Precision precision = Precision::f32;
+  std::optional<int64_t> group;
+  std::optional<Tensor> scale_a;
+  std::optional<Tensor> zero_a;
+  std::optional<Tensor> scale_b;
+  std::optional<Tensor> zero_b;
+  int64_t zero_code_a = 0;  // where the zero is a number
+  int64_t zero_code_b = 0;
 
   // The whole output, or else just its dtype and order. Normalizing turns the second form into the first, and sets
   // `out` for every op that takes the option.
@@ -92,6 +97,11 @@ struct Problem {
   SizeTable sizes;
 
   const Tensor& input(size_t index) const { return inputs[index].tensor; }
+  // Whether it multiplies integers with no scale, and so sums in i32.
+  bool is_exact() const { return op == Operation::matmul && is_code(input(0).type) && !scale_a && !scale_b; }
+  DType default_output_type() const {
+    return op != Operation::matmul || !is_code(input(0).type) ? input(0).type : is_exact() ? DType::i32 : DType::f32;
+  }
   bool operator==(const Problem&) const = default;
 };
 
@@ -99,7 +109,8 @@ struct Problem {
 template <class AnyProblem, class Visit>
 void for_each_tensor(AnyProblem& problem, const Visit& visit) {
   for (auto& input : problem.inputs) visit(input.tensor);
-  for (auto* tensor : {&problem.bias, &problem.mul, &problem.add, &problem.out})
+  for (auto* tensor : {&problem.bias, &problem.mul, &problem.add, &problem.scale_a, &problem.zero_a, &problem.scale_b,
+                       &problem.zero_b, &problem.out})
     if (*tensor) visit(**tensor);
 }
 

@@ -86,7 +86,7 @@ ByteRange byte_range(const Tensor& tensor) {
     const int64_t reach = (tensor.shape[axis] - 1) * tensor.strides[axis] * size_of(tensor.type);
     (reach < 0 ? range.begin : range.end) += reach;
   }
-  return range;
+  return is_4_bit(tensor.type) ? ByteRange{range.begin >> 1, (range.end + 1) >> 1} : range;
 }
 
 std::vector<std::pair<int64_t, int64_t>> axes_by_stride(const Tensor& tensor) {

@@ -20,8 +20,8 @@ struct Clauses {
   }
 
   CopySchedule as_copy() && {
-    if (sum.splits != 1 || !sum.packings.empty() || !sum.lookaheads.empty())
-      refuse("schedule: a copy has no splits, packs nothing and does not look ahead");
+    if (sum.splits != 1 || !sum.packings.empty() || !sum.lookaheads.empty() || sum.dot)
+      refuse("schedule: a copy has no splits and no dot, packs nothing and does not look ahead");
     refuse_group_words();
     return {std::move(static_cast<Schedule&>(sum)), aligned};
   }
@@ -84,6 +84,8 @@ class Reader {
       sum.vector_axis = axis();
       if (rest_.starts_with(':')) sum.vector_steps = number_after<int>(":");
       while (take(",")) sum.row_axes.push_back(axis());
+    } else if (take("dot=")) {
+      sum.dot = dot();
     } else if (take("splits")) {
       sum.splits = number_after<int>("=");
     } else if (take("tail=overlap")) {
@@ -96,9 +98,24 @@ class Reader {
     } else if (!flag("stream", sum.streaming) && !flag("align", all.aligned) && !flag("parallel", all.group.parallel) &&
                !flag("tables", all.group.tables) && !take("plain")) {
       expected(
-          "loops=, tile=, vector=, splits=, tail=overlap, stream, align, pack=, prefetch=, ahead=, parallel, "
+          "loops=, tile=, vector=, dot=, splits=, tail=overlap, stream, align, pack=, prefetch=, ahead=, parallel, "
           "nestN{...}, tables or plain");
     }
+  }
+
+  Dot dot() {
+    Dot result = {type()};
+    if (!take("*")) expected("'*'");
+    result.b = type();
+    if (!at_end() && take("run")) result.run = number_after<int64_t>("=");
+    result.widens = !at_end() && take("widen");
+    return result;
+  }
+
+  DType type() {
+    for (int each = 0; each < kDTypeCount; ++each)
+      if (take(name_of(static_cast<DType>(each)))) return static_cast<DType>(each);
+    expected("a dtype");
   }
 
   Packing packing() {

@@ -34,13 +34,19 @@ std::string or_plain(const std::string& line) { return line.empty() ? "plain" : 
 
 std::string copy_text(const CopySchedule& copy) { return or_plain(clauses(copy) + (copy.aligned ? " align" : "")); }
 
+std::string dot_text(const std::optional<Dot>& dot) {
+  if (!dot) return "";
+  return text(" dot=", name_of(dot->a), '*', name_of(dot->b), dot->run != 0 ? text(" run=", dot->run) : "",
+              dot->widens ? " widen" : "");
+}
+
 std::string sum_text(const SumSchedule& sum) {
   const auto lookahead = [](const Lookahead& each) { return text(name_of(each.operand), '@', each.depth); };
   const auto packing = [](const Packing& each) {
     return text(name_of(each.operand), '@', each.depth, each.panels ? "" : ":rows", each.is_shared ? ":shared" : "",
                 list("{", " | ", each.copies, copy_text), each.copies.empty() ? "" : "}");
   };
-  return or_plain(text(clauses(sum), sum.splits != 1 ? text(" splits=", sum.splits) : "",
+  return or_plain(text(clauses(sum), dot_text(sum.dot), sum.splits != 1 ? text(" splits=", sum.splits) : "",
                        list(" ahead=", ",", sum.lookaheads, lookahead), list(" pack=", ",", sum.packings, packing)));
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -51,6 +52,17 @@ enum class Tail : uint8_t {
   overlap,  // it is shifted inward, where that is safe
 };
 
+// Each lane of the tile multiplies a word of a by a word of b, with the target's instruction for these types. A word
+// is 4 bytes, which hold neighbouring steps of K. The last loop walks K, and may run past its end into padding.
+struct Dot {
+  DType a = DType::f32;
+  DType b = DType::f32;
+  int64_t run = 0;      // after so many steps the sums are scaled, and added to totals; 0 for a whole block of K
+  bool widens = false;  // b's codes take the type `b` once for all rows, and not in the registers of each tile
+
+  bool operator==(const Dot&) const = default;
+};
+
 // The first item whose field has the value, or null.
 template <class Item, class Field>
 const Item* find_by(const std::vector<Item>& items, Field Item::* field, Field value) {
@@ -71,6 +83,7 @@ struct Schedule {
   Tail tail = Tail::partial;
   bool streaming = false;  // the output's stores are non-temporal where the address allows
   std::vector<Prefetch> prefetches;
+  std::optional<Dot> dot;  // only for a sum
 
   const TileSide* side(int axis) const { return find_by(tile, &TileSide::axis, axis); }
   bool is_row_axis(int axis) const { return std::find(row_axes.begin(), row_axes.end(), axis) != row_axes.end(); }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <functional>
+#include <limits>
 #include <vector>
 
 #include "ir/element.hpp"
@@ -206,6 +207,14 @@ class Interpreter {
         return bitwise(op, std::bit_and());
       case Opcode::bit_or:
         return bitwise(op, std::bit_or());
+      case Opcode::bit_xor:
+        return bitwise(op, std::bit_xor());
+      case Opcode::dot:
+      case Opcode::dot_lane:
+        return dot(op);
+      case Opcode::multiply_pairs:
+        if (op.type == DType::i16) return pair_sums<int16_t, uint8_t, int8_t>(op);
+        return pair_sums<int32_t, int16_t, int16_t>(op);
       case Opcode::convert:
         return converted(op);
       case Opcode::shuffle:
@@ -213,6 +222,7 @@ class Interpreter {
       default:
         if (op.type == DType::f32) return real_result<float, uint32_t>(op);
         if (op.type == DType::f64) return real_result<double, uint64_t>(op);
+        if (size_of(op.type) <= 2) return size_of(op.type) == 1 ? word_result<uint8_t>(op) : word_result<uint16_t>(op);
         return size_of(op.type) == 4 ? word_result<uint32_t>(op) : word_result<uint64_t>(op);
     }
   }
@@ -271,17 +281,64 @@ class Interpreter {
     }
   }
 
+  template <class Sum, class A, class B>
+  Register pair_sums(const Op& op) const {
+    return each_lane(op.lanes, [&](int lane) {
+      const auto product = [&](int index) {
+        return int64_t{registers_[op.a].get<A>(index)} * registers_[op.b].get<B>(index);
+      };
+      return static_cast<Sum>(product(2 * lane) + product(2 * lane + 1));
+    });
+  }
+
+  // For bf16 as x86 does it: the upper product first, and subnormals are zero.
+  Register dot(const Op& op) const {
+    const auto factor = [&](bool of_b, int lane, int index) {
+      const DType type = of_b ? dot_type_b(op.imm) : dot_type_a(op.imm);
+      if (of_b && op.code == Opcode::dot_lane) lane = op.lane;
+      return load_element(type, &registers_[of_b ? op.b : op.a].bytes[4 * static_cast<size_t>(lane)], index);
+    };
+    if (op.type == DType::i32) {
+      return each_lane(op.lanes, [&](int lane) {
+        auto sum = registers_[op.dst].get<uint32_t>(lane);
+        for (int index = 0; index < 4; ++index)
+          sum += static_cast<int>(factor(false, lane, index) * factor(true, lane, index));
+        return sum;
+      });
+    }
+    const auto flushed = [](double value) {
+      return static_cast<float>(std::abs(value) < std::numeric_limits<float>::min() ? std::copysign(0.0, value)
+                                                                                    : value);
+    };
+    return each_lane(op.lanes, [&](int lane) {
+      float sum = flushed(registers_[op.dst].get<float>(lane));
+      for (const int index : {1, 0})
+        sum = flushed(std::fma(flushed(factor(false, lane, index)), flushed(factor(true, lane, index)), sum));
+      return sum;
+    });
+  }
+
+  // `T` is unsigned, so that it wraps.
   template <class T>
   Register word_result(const Op& op) const {
+    const auto wrapping = [&](auto function) {
+      return binary<T>(op, [&](uint64_t a, uint64_t b) { return static_cast<T>(function(a, b)); });
+    };
     switch (op.code) {
       case Opcode::add:
-        return binary<T>(op, std::plus());
+        return wrapping(std::plus());
       case Opcode::subtract:
-        return binary<T>(op, std::minus());
+        return wrapping(std::minus());
+      case Opcode::multiply:
+        return wrapping(std::multiplies());
+      case Opcode::maximum:
+        return wrapping([](uint64_t a, uint64_t b) { return std::max(a, b); });
       case Opcode::shift_left:
-        return unary<T>(op, [&](T a) { return a << op.imm; });
+        return unary<T>(op, [&](uint64_t a) { return static_cast<T>(a << op.imm); });
       case Opcode::shift_right:
-        return unary<T>(op, [&](T a) { return a >> op.imm; });
+        if (op.type == DType::i16 || op.type == DType::i32)
+          return unary<std::make_signed_t<T>>(op, [&](int64_t a) { return static_cast<T>(a >> op.imm); });
+        return unary<T>(op, [&](uint64_t a) { return static_cast<T>(a >> op.imm); });
       default:
         broken("the interpreter has no integer form of ", traits_of(op.code).name);
     }
@@ -301,8 +358,15 @@ class Interpreter {
         return unary<uint16_t>(op, [](uint16_t a) { return uint32_t{a}; });
       case DType::u32:
         return unary<uint32_t>(op, [](uint32_t a) { return static_cast<uint16_t>(std::min(a, 0xffffU)); });
+      case DType::i32:
+        if (op.type == DType::f32) return unary<int32_t>(op, [](int32_t a) { return static_cast<float>(a); });
+        if (op.type == DType::i16) return unary<int32_t>(op, [](int32_t a) { return static_cast<int16_t>(a); });
+        return unary<int32_t>(op, [](int32_t a) { return static_cast<uint8_t>(a); });
       default:
         if (op.type == DType::f64) return unary<float>(op, [](float a) { return double{a}; });
+        if (op.type == DType::i32)
+          return unary<float>(
+              op, [](float a) { return std::abs(a) < 0x1p31F ? static_cast<int32_t>(std::nearbyint(a)) : INT32_MIN; });
         return unary<float>(op, [](float a) {
           uint16_t half = 0;
           store_element(DType::f16, &half, a);

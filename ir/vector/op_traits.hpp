@@ -66,8 +66,12 @@ inline constexpr auto kOpTraits = [] {
       {Opcode::minimum, "minimum", OpKind::vector, kVec, kVec, kVec},
       {Opcode::fma, "fma", OpKind::vector, kVec, kVec, kVec},
       {Opcode::fma_lane, "fma_lane", OpKind::vector, kVec, kVec, kVec},
+      {Opcode::dot, "dot", OpKind::vector, kVec, kVec, kVec},
+      {Opcode::dot_lane, "dot_lane", OpKind::vector, kVec, kVec, kVec},
+      {Opcode::multiply_pairs, "multiply_pairs", OpKind::vector, kVec, kVec, kVec},
       {Opcode::bit_and, "bit_and", OpKind::vector, kVec, kVec, kVec},
       {Opcode::bit_or, "bit_or", OpKind::vector, kVec, kVec, kVec},
+      {Opcode::bit_xor, "bit_xor", OpKind::vector, kVec, kVec, kVec},
       {Opcode::shift_left, "shift_left", OpKind::vector, kVec, kVec},
       {Opcode::shift_right, "shift_right", OpKind::vector, kVec, kVec},
       {Opcode::compare, "compare", OpKind::vector, kVec, kVec, kVec},
@@ -80,7 +84,9 @@ constexpr const OpTraits& traits_of(Opcode code) { return kOpTraits.at(static_ca
 static_assert(std::ranges::all_of(kOpTraits, [](const OpTraits& row) { return &traits_of(row.code) == &row; }),
               "each opcode's row must be at its index");
 
-constexpr bool reads_dst(Opcode code) { return code == Opcode::fma || code == Opcode::fma_lane; }
+constexpr bool reads_dst(Opcode code) {
+  return code == Opcode::fma || code == Opcode::fma_lane || code == Opcode::dot || code == Opcode::dot_lane;
+}
 constexpr bool is_control(Opcode code) { return traits_of(code).kind == OpKind::control; }
 // Whether the op addresses memory at a + imm.
 constexpr bool has_address(Opcode code) {

@@ -51,6 +51,10 @@ std::string detail_of(const Op& op, const VectorProgram& program) {
     case Opcode::store_part:
     case Opcode::fma_lane:
       return text("lane ", op.lane);
+    case Opcode::dot:
+    case Opcode::dot_lane:
+      return text(name_of(dot_type_a(op.imm)), '*', name_of(dot_type_b(op.imm)),
+                  op.code == Opcode::dot ? "" : text(" lane ", op.lane));
     case Opcode::prefetch:
       return text("level ", op.lane);
     case Opcode::constant:

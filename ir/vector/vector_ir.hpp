@@ -57,28 +57,40 @@ enum class Opcode : uint8_t {
   // Later loads and stores that are `masked` touch only their first a lanes, from 1 to all. Only where the target has
   // masked_moves.
   set_mask,
-  // Vectors. Arithmetic is on f32 and f64; `add` and `subtract` are on u32 and u64 too, wrapping.
+  // Vectors. Arithmetic is on f32 and f64; `add` and `subtract` are on i16, i32, u32 and u64 too,
+  // wrapping, `multiply` on i32, and `maximum` on u32.
   constant,  // dst = the bits imm in each of `lanes` lanes; with imm 0, all of dst is zero
   add,
   subtract,
   multiply,
   divide,
-  maximum,      // a is never NaN; NaN in b gives NaN
-  minimum,      // likewise
-  fma,          // dst += a * b, rounded once
-  fma_lane,     // dst += a * b[lane]; only where the target has fma_by_lane
+  maximum,   // a is never NaN; NaN in b gives NaN
+  minimum,   // likewise
+  fma,       // dst += a * b, rounded once
+  fma_lane,  // dst += a * b[lane]; only where the target has fma_by_lane
+  // dst += the sum of the products of the elements in each 4-byte lane of a and b. `imm` has their `dot_types`, which
+  // are those of a Multiply of the target that accumulates. For bf16 the roundings are the instruction's own.
+  dot,
+  dot_lane,  // likewise, with b[lane] in every lane; only where the target has fma_by_lane
+  // dst = the sum of the products of each two neighbours: of i16 as i32, or as i16 of an a from 0 to 127 and an i8 b.
+  multiply_pairs,
   bit_and,      //
   bit_or,       //
-  shift_left,   // by imm bits, on u32 and u64
-  shift_right,  // likewise, with zeros
+  bit_xor,      //
+  shift_left,   // by imm bits, on integers of 2 to 8 bytes
+  shift_right,  // likewise, and on u8; with zeros, or on i16 and i32 with the sign
   compare,      // dst = all ones where a Comparison(lane) b, else zero; f32 and f64; with NaN only not_equal holds
   // dst = a's lanes of DType(lane), as `type`: f16 or f64 to or from f32 (to nearest even), i8 or u8 to f32,
-  // u16 to u32, or u32 below 65536 to u16.
+  // u16 to u32, or i32 to f32; or, where `type` holds the value, u32 to u16, f32 to i32, or i32 to i16, i8 or u8.
   convert,
   // dst[i] = a[j] or b[j - n] for j = shuffles[imm + i], where a whole vector has n lanes; j < 0 leaves it unspecified.
   // b may be kNoReg.
   shuffle,
 };
+
+constexpr int64_t dot_types(DType a, DType b) { return static_cast<int>(a) * kDTypeCount + static_cast<int>(b); }
+constexpr DType dot_type_a(int64_t types) { return static_cast<DType>(types / kDTypeCount); }
+constexpr DType dot_type_b(int64_t types) { return static_cast<DType>(types % kDTypeCount); }
 
 enum class Comparison : uint8_t { equal, not_equal, less, greater };
 

@@ -12,11 +12,14 @@ namespace tilery::core {
 namespace {
 
 bool is_real(DType type) { return type == DType::f32 || type == DType::f64; }
-bool is_word(DType type) { return type == DType::u32 || type == DType::u64; }
+bool is_word(DType type) {
+  return type == DType::i16 || type == DType::i32 || type == DType::u32 || type == DType::u64;
+}
 
 bool converts(DType from, DType to) {
+  if (from == DType::i32) return to == DType::f32 || to == DType::i16 || to == DType::i8 || to == DType::u8;
   if (to == DType::f32) return from == DType::f16 || from == DType::f64 || from == DType::i8 || from == DType::u8;
-  if (from == DType::f32) return to == DType::f16 || to == DType::f64;
+  if (from == DType::f32) return to == DType::f16 || to == DType::f64 || to == DType::i32;
   return (from == DType::u16 && to == DType::u32) || (from == DType::u32 && to == DType::u16);
 }
 
@@ -103,6 +106,14 @@ class Verifier {
     for (int lane = 0; lane < op.lanes; ++lane) require(program_.shuffles[op.imm + lane] < limit, "no such lane");
   }
 
+  void check_dot(const Op& op) const {
+    const Multiply* multiply = target_.multiply(dot_type_a(op.imm), dot_type_b(op.imm));
+    require(multiply != nullptr && multiply->accumulates && multiply->k_steps > 1 && multiply->sum == op.type,
+            "the target has no such dot product");
+    require(op.code == Opcode::dot || (target_.features.fma_by_lane && op.lane < target_.lanes(op.type)),
+            "the target has no such lane to multiply by");
+  }
+
   void check_fields(const Op& op) {
     switch (op.code) {
       case Opcode::parameter:
@@ -133,15 +144,24 @@ class Verifier {
         require(target_.features.fma_by_lane && op.lane < target_.lanes(op.type),
                 "the target has no such lane to multiply by");
         [[fallthrough]];
-      case Opcode::multiply:
       case Opcode::divide:
-      case Opcode::maximum:
       case Opcode::minimum:
       case Opcode::fma:
         return require(is_real(op.type), "wrong type");
+      case Opcode::multiply:
+        return require(is_real(op.type) || op.type == DType::i32, "wrong type");
+      case Opcode::maximum:
+        return require(is_real(op.type) || op.type == DType::u32, "wrong type");
+      case Opcode::dot:
+      case Opcode::dot_lane:
+        return check_dot(op);
+      case Opcode::multiply_pairs:
+        return require(op.type == DType::i16 || op.type == DType::i32, "wrong type");
       case Opcode::shift_left:
       case Opcode::shift_right:
-        return require(is_word(op.type) && op.imm >= 0 && op.imm / 8 < size_of(op.type), "wrong type or distance");
+        require(is_word(op.type) || op.type == DType::u16 || (op.type == DType::u8 && op.code == Opcode::shift_right),
+                "wrong type");
+        return require(op.imm >= 0 && op.imm / 8 < size_of(op.type), "wrong distance");
       case Opcode::compare:
         return require(is_real(op.type) && is_comparison(op.lane), "wrong type or comparison");
       case Opcode::convert:

@@ -32,11 +32,16 @@ tilery_order parse_order(nb::handle order, const std::vector<Array>& inputs) {
   return name == "F" || std::ranges::all_of(inputs, is_column_major) ? TILERY_ORDER_F : TILERY_ORDER_C;
 }
 
-// Where the dtypes differ and the library takes them, they are among f32, f16 and bf16.
-tilery_dtype promoted(const std::vector<Array>& inputs) {
-  if (inputs.empty()) return TILERY_F32;
-  const tilery_dtype first = inputs.front().dtype();
-  const bool all_alike = std::ranges::all_of(inputs, [&](const Array& input) { return input.dtype() == first; });
+// Where floats differ and the library takes them, they are among f32, f16 and bf16.
+tilery_dtype promoted(const tilery_problem& problem) {
+  if (problem.input_count == 0) return TILERY_F32;
+  const std::span inputs(problem.inputs, problem.input_count);
+  const tilery_dtype first = inputs.front().dtype;
+  if (problem.op == TILERY_OP_MATMUL && inputs.back().dtype > TILERY_BF16)
+    return first <= TILERY_BF16                                       ? first
+           : problem.scale_a != nullptr || problem.scale_b != nullptr ? TILERY_F32
+                                                                      : TILERY_I32;
+  const bool all_alike = std::ranges::all_of(inputs, [&](const tilery_tensor& input) { return input.dtype == first; });
   return all_alike || (first != TILERY_F16 && first != TILERY_BF16) ? first : TILERY_F32;
 }
 
@@ -86,10 +91,10 @@ class Scalar {
 };
 
 // What the caller asks of the output, or all of its description.
-tilery_tensor output_layout(const std::vector<Array>& inputs, const std::optional<Array>& out,
-                            const Keywords& keywords) {
+tilery_tensor output_layout(const tilery_problem& problem, const std::vector<Array>& inputs,
+                            const std::optional<Array>& out, const Keywords& keywords) {
   tilery_tensor layout = {
-      .dtype = promoted(inputs), .rank = TILERY_RESULT_RANK, .order = parse_order(keywords.order, inputs)};
+      .dtype = promoted(problem), .rank = TILERY_RESULT_RANK, .order = parse_order(keywords.order, inputs)};
   if (is_given(keywords.dtype)) layout.dtype = parse_dtype(keywords.dtype);
   if (out && is_given(keywords.dtype) && out->dtype() != layout.dtype) {
     raise(PyExc_TypeError, "dtype is ", kDTypes[layout.dtype].name, ", but out is ", kDTypes[out->dtype()].name);
@@ -122,7 +127,7 @@ Array allocate_result(const tilery_problem& problem, bool in_torch) {
 }  // namespace
 
 nb::object evaluate(tilery_problem problem, std::vector<Array> inputs, const Keywords& keywords,
-                    const tilery_view* view) {
+                    const tilery_view* view, PackedWeights* packed) {
   std::optional<Array> out;
   if (is_given(keywords.out)) out = Array::output(keywords.out, "out");
   const double beta_value = number_of(keywords.beta, "beta", 0);
@@ -132,8 +137,8 @@ nb::object evaluate(tilery_problem problem, std::vector<Array> inputs, const Key
 
   std::vector<tilery_tensor> tensors;
   std::vector<void*> args;
-  tensors.reserve(inputs.size() + 3);  // the problem points into it
-  args.reserve(inputs.size() + 6);
+  tensors.reserve(inputs.size() + 5);  // the problem points into it
+  args.reserve(inputs.size() + 9);
   int64_t elements = 0;
   const bool writes_tensor = out && out->is_torch();
   bool has_tensor = writes_tensor;
@@ -148,6 +153,7 @@ nb::object evaluate(tilery_problem problem, std::vector<Array> inputs, const Key
     return &tensor;
   };
   for (Array& input : inputs) add_operand(input, view);
+  if (packed != nullptr) tensors[1] = packed->describe(problem);
   problem.inputs = tensors.data();
   problem.input_count = inputs.size();
   std::list<Array> fused;  // the tensors point into these
@@ -157,10 +163,16 @@ nb::object evaluate(tilery_problem problem, std::vector<Array> inputs, const Key
   problem.bias = add_fused(keywords.bias, "bias");
   problem.mul = add_fused(keywords.mul, "mul");
   problem.add = add_fused(keywords.add, "add");
+  problem.scale_a = add_fused(keywords.scale_a, "scale_a");
+  if (is_given(keywords.zero_a) && nb::isinstance<nb::int_>(keywords.zero_a)) {
+    if (!nb::try_cast(keywords.zero_a, problem.zero_code_a)) raise(PyExc_ValueError, "zero_a is no code of 8 bits");
+  } else {
+    problem.zero_a = add_fused(keywords.zero_a, "zero_a");
+  }
   problem.act = parse_activation(keywords.act);
   Scalar alpha(number_of(keywords.alpha, "alpha", 1), problem.alpha, problem.alpha_source);
   Scalar beta(beta_value, problem.beta, problem.beta_source);
-  tilery_tensor layout = output_layout(inputs, out, keywords);
+  tilery_tensor layout = output_layout(problem, inputs, out, keywords);
   problem.out = &layout;
 
   if (has_tensor) torch::refuse_tracing();
@@ -168,6 +180,12 @@ nb::object evaluate(tilery_problem problem, std::vector<Array> inputs, const Key
   alpha.add_to(args, layout.dtype);
   beta.add_to(args, layout.dtype);
   args.push_back(out->data());
+  if (packed != nullptr) {
+    layout = out->tensor();
+    std::vector<tilery_tensor*> like_result = {&layout};
+    for (tilery_tensor& tensor : std::span(tensors).subspan(2)) like_result.push_back(&tensor);
+    if (int64_t* values = packed->name_rows(problem, tensors[0], like_result)) args.push_back(values);
+  }
   // The sizes of an einsum's many inputs say nothing of its temporaries'.
   const bool unbounded = problem.op == TILERY_OP_EINSUM && inputs.size() > 3;
   run(problem, args, unbounded ? INT64_MAX : elements + out->size());

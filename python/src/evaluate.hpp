@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "python/src/array.hpp"
+#include "python/src/packed.hpp"
 
 namespace tilery::python {
 
@@ -11,12 +12,14 @@ namespace tilery::python {
 struct Keywords {
   nb::handle out, dtype, order, casting;
   nb::handle alpha, beta, bias, act, mul, add;
+  nb::handle scale_a, zero_a;
 };
 
 inline bool is_given(nb::handle keyword) { return keyword && !keyword.is_none(); }
 
 // The problem holds the op and its own options. Every input is seen through `view`, if there is one.
+// With `packed`, the second input is its bytes.
 nb::object evaluate(tilery_problem problem, std::vector<Array> inputs, const Keywords& keywords,
-                    const tilery_view* view = nullptr);
+                    const tilery_view* view = nullptr, PackedWeights* packed = nullptr);
 
 }  // namespace tilery::python

@@ -46,13 +46,18 @@ nb::object scalar_if_rank_0(nb::object result, handle out) {
 }
 
 nb::object matmul(handle x1, handle x2, handle out, handle dtype, handle order, handle casting, handle alpha,
-                  handle beta, handle bias, handle act, handle mul, handle add, bool trans_a, bool trans_b) {
+                  handle beta, handle bias, handle act, handle mul, handle add, bool trans_a, bool trans_b,
+                  handle precision, handle scale_a, handle zero_a) {
   tilery_problem problem = tilery_matmul(nullptr);
   problem.trans_a = trans_a;
   problem.trans_b = trans_b;
-  return scalar_if_rank_0(evaluate(problem, list_of(Array::input(x1, "x1"), Array::input(x2, "x2")),
-                                   {out, dtype, order, casting, alpha, beta, bias, act, mul, add}),
-                          out);
+  if (is_given(precision)) problem.precision = parse_dtype(precision);
+  const Keywords keywords = {out, dtype, order, casting, alpha, beta, bias, act, mul, add, scale_a, zero_a};
+  if (!PackedWeights::is_one(x2))
+    return scalar_if_rank_0(evaluate(problem, list_of(Array::input(x1, "x1"), Array::input(x2, "x2")), keywords), out);
+  PackedWeights packed(x2);
+  return evaluate(problem, list_of(Array::input(x1, "x1"), Array::input(packed.bytes(), "x2")), keywords, nullptr,
+                  &packed);
 }
 
 // NumPy's other form of an equation: numbers for labels.
@@ -154,8 +159,9 @@ void bind_functions(nb::module_& module) {
   const auto beta = nb::arg("beta") = 0.0;
   module.def("matmul", matmul, nb::arg("x1"), nb::arg("x2"), optional("out"), nb::kw_only(), optional("dtype"),
              optional("order"), optional("casting"), alpha, beta, optional("bias"), optional("act"), optional("mul"),
-             optional("add"), nb::arg("trans_a") = false, nb::arg("trans_b") = false,
-             "numpy.matmul, fused into act(alpha * product + beta * out + bias) * mul + add.");
+             optional("add"), nb::arg("trans_a") = false, nb::arg("trans_b") = false, optional("precision"),
+             optional("scale_a"), optional("zero_a"),
+             "numpy.matmul, fused into act(alpha * product + beta * out + bias) * mul + add. x2 may be packed.");
   module.def("einsum", einsum, nb::arg("operands"), optional("out"), optional("dtype"), optional("order"),
              optional("casting"), optional("optimize"), alpha, beta, optional("bias"), optional("act"), optional("mul"),
              optional("add"), "numpy.einsum, fused as matmul is. It chooses its own order, whatever `optimize` says.");

@@ -70,10 +70,13 @@ void bind_kernel(nb::module_& module) {
            "Why it has its schedule: as text, or with json=True as a dict.")
       .def(
           "__call__",
-          [](const Kernel& kernel, const nb::args& inputs, handle bias, handle mul, handle add, handle alpha,
-             handle beta,
-             handle out) { return call_kernel(kernel.handle.get(), inputs, {bias, mul, add, alpha, beta, out}); },
-          nb::arg("inputs"), optional("bias"), optional("mul"), optional("add"), optional("alpha"), optional("beta"),
+          [](const Kernel& kernel, const nb::args& inputs, handle bias, handle mul, handle add, handle scale_a,
+             handle zero_a, handle scale_b, handle zero_b, handle alpha, handle beta, handle out) {
+            return call_kernel(kernel.handle.get(), inputs,
+                               {bias, mul, add, scale_a, zero_a, scale_b, zero_b, alpha, beta, out});
+          },
+          nb::arg("inputs"), optional("bias"), optional("mul"), optional("add"), optional("scale_a"),
+          optional("zero_a"), optional("scale_b"), optional("zero_b"), optional("alpha"), optional("beta"),
           optional("out"),
           "Runs on arrays with the spec's dtypes, shapes and strides; a batch is a sequence of them. "
           "Named sizes are read from the arrays.")

@@ -25,7 +25,26 @@ std::string described(const tilery_tensor& tensor) {
               ") and element strides (", comma_separated(std::span(tensor.strides, tensor.rank)), ')');
 }
 
+// No array has 4-bit elements, so they come as the bytes from the first one on.
+void check_halves(const Array& array, const tilery_tensor& named, NamedSizes& sizes, const std::string& name) {
+  if (!sizes.knows(named))
+    raise(PyExc_ValueError, name, " has 4-bit elements, so an earlier argument must give its named sizes");
+  const tilery_tensor wanted = sizes.resolved(named);
+  int64_t last = 0;
+  for (int axis = 0; axis < wanted.rank; ++axis) {
+    if (wanted.shape[axis] == 0) return;
+    if (wanted.strides[axis] < 0)
+      raise(PyExc_ValueError, name, " has 4-bit elements, so its strides cannot be negative");
+    last += (wanted.shape[axis] - 1) * wanted.strides[axis];
+  }
+  if (array.dtype() != TILERY_U8 || !array.is_dense(TILERY_ORDER_C) || array.size() <= last / 2)
+    raise(array.dtype() == TILERY_U8 ? PyExc_ValueError : PyExc_TypeError, name,
+          " has 4-bit elements, so it must be contiguous uint8 of at least ", last / 2 + 1, " bytes, but is ",
+          described(array.tensor()));
+}
+
 void check_layout(const Array& array, const tilery_tensor& named, NamedSizes& sizes, const std::string& name) {
+  if (named.dtype == TILERY_I4 || named.dtype == TILERY_U4) return check_halves(array, named, sizes, name);
   sizes.learn(named, array);
   const tilery_tensor wanted = sizes.resolved(named);
   if (!array.is_addressable()) raise(PyExc_ValueError, name, " is misaligned or byte-swapped");
@@ -193,6 +212,10 @@ nb::object call_kernel(const tilery_kernel* kernel, const nb::args& inputs, cons
   call.add_keyword(TILERY_ROLE_BIAS, keywords.bias, "bias");
   call.add_keyword(TILERY_ROLE_MUL, keywords.mul, "mul");
   call.add_keyword(TILERY_ROLE_ADD, keywords.add, "add");
+  call.add_keyword(TILERY_ROLE_SCALE_A, keywords.scale_a, "scale_a");
+  call.add_keyword(TILERY_ROLE_ZERO_A, keywords.zero_a, "zero_a");
+  call.add_keyword(TILERY_ROLE_SCALE_B, keywords.scale_b, "scale_b");
+  call.add_keyword(TILERY_ROLE_ZERO_B, keywords.zero_b, "zero_b");
   call.add_keyword(TILERY_ROLE_ALPHA, keywords.alpha, "alpha");
   call.add_keyword(TILERY_ROLE_BETA, keywords.beta, "beta");
   nb::object result = call.add_outputs(keywords.out);

@@ -29,6 +29,12 @@ void NamedSizes::learn(const tilery_tensor& wanted, const Array& array) {
     if (array.shape()[axis] > 1) learn(wanted.strides[axis], array.strides()[axis]);
 }
 
+bool NamedSizes::knows(const tilery_tensor& wanted) const {
+  const auto is_known = [&](int64_t number) { return name_in(number) == values_.size() || is_known_[name_in(number)]; };
+  return std::ranges::all_of(std::span(wanted.shape, wanted.rank), is_known) &&
+         std::ranges::all_of(std::span(wanted.strides, wanted.strides != nullptr ? wanted.rank : 0), is_known);
+}
+
 void NamedSizes::choose_strides(const tilery_tensor& wanted) {
   for (int axis = wanted.rank - 1; axis >= 0 && wanted.strides != nullptr && !empty(); --axis) {
     const tilery_tensor known = resolved(wanted);

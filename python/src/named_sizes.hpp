@@ -19,6 +19,7 @@ class NamedSizes {
 
   // Gives the tensor's names the array's values, where they have none yet.
   void learn(const tilery_tensor& wanted, const Array& array);
+  bool knows(const tilery_tensor& wanted) const;
   // For a new output: a stride whose name has no value yet becomes the least that keeps the elements apart.
   void choose_strides(const tilery_tensor& wanted);
 

@@ -13,9 +13,11 @@ from tilery._core import (
     tensordot,
     transpose,
 )
+from tilery._packed import Packed, pack
 
 __all__ = [
     "Kernel",
+    "Packed",
     "__version__",
     "ascontiguousarray",
     "compile",
@@ -23,6 +25,7 @@ __all__ = [
     "einsum",
     "free_thread_workspace",
     "matmul",
+    "pack",
     "set_num_threads",
     "tensordot",
     "transpose",

@@ -5,6 +5,8 @@ from typing import Any, Literal, Protocol, SupportsIndex, final, overload
 from numpy.typing import ArrayLike, DTypeLike
 from typing_extensions import TypeAlias
 
+from tilery._packed import Packed
+
 class _DLPack(Protocol):
     def __dlpack__(self) -> Any: ...
 
@@ -24,7 +26,7 @@ __version__: str
 # A result is `out`, a PyTorch tensor, a NumPy array or a NumPy scalar, as the arguments decide.
 def matmul(
     x1: _Array,
-    x2: _Array,
+    x2: _Array | Packed,
     /,
     out: _Array | None = None,
     *,
@@ -39,6 +41,9 @@ def matmul(
     add: _Array | None = None,
     trans_a: bool = False,
     trans_b: bool = False,
+    precision: _DType = None,
+    scale_a: _Array | None = None,
+    zero_a: _Array | None = None,
 ) -> Any: ...
 def einsum(
     *operands: str | _Array | Sequence[Any],
@@ -105,6 +110,10 @@ class Kernel:
         bias: _Array | None = None,
         mul: _Array | None = None,
         add: _Array | None = None,
+        scale_a: _Array | None = None,
+        zero_a: _Array | None = None,
+        scale_b: _Array | None = None,
+        zero_b: _Array | None = None,
         alpha: ArrayLike | None = None,
         beta: ArrayLike | None = None,
         out: _Array | Iterable[Any] | None = None,

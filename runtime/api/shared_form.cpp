@@ -72,7 +72,7 @@ SharedForm::SharedForm(const tilery_problem& given) : given_(given), exists_(mak
 bool SharedForm::make() {
   const tilery_op op = given_.op;
   if (op == TILERY_OP_PACK || op == TILERY_OP_RESHAPE || op == TILERY_OP_BATCHED_GEMM_GRAD || given_.packed_b ||
-      size_count_of(given_) > 0 || given_.input_count == 0 || given_.input_count > kMostInputs)
+      size_count_of(given_) > 0 || is_narrowed(given_) || given_.input_count == 0 || given_.input_count > kMostInputs)
     return false;
   problem_ = tilery_problem_of(op, tensors_.data(), given_.input_count);
   std::memcpy(&problem_, &given_, offsetof(tilery_problem, mul));
@@ -107,7 +107,7 @@ bool SharedForm::add_tensors() {
 const tilery_tensor* SharedForm::add(const tilery_tensor* tensor, Sides sides, bool broadcasts) {
   if (tensor == nullptr) return nullptr;
   const int rank = tensor->rank;
-  fits_ = fits_ && tensor->view_count == 0 && axis_count_ + rank <= kMostAxes;
+  fits_ = fits_ && tensor->dtype < TILERY_I4 && tensor->view_count == 0 && axis_count_ + rank <= kMostAxes;
   if (!fits_) return nullptr;
   int64_t* shape = &numbers_[2 * axis_count_];
   axis_count_ += rank;

@@ -13,7 +13,7 @@
 namespace tilery::core {
 namespace {
 
-static_assert(TILERY_C128 == static_cast<int>(DType::c128) && TILERY_OP_CONCAT == static_cast<int>(Operation::concat));
+static_assert(TILERY_U4 == static_cast<int>(DType::u4) && TILERY_OP_CONCAT == static_cast<int>(Operation::concat));
 static_assert(TILERY_ACT_SILU == static_cast<int>(Activation::silu) &&
               TILERY_EACH == static_cast<int>(Scalar::Kind::each));
 static_assert(TILERY_VIEW_RESHAPE_F == static_cast<int>(View::Kind::reshape_f) &&
@@ -74,6 +74,21 @@ Scalar to_scalar(tilery_scalar_source source, double value) {
   return {static_cast<Scalar::Kind>(source), source == TILERY_CONSTANT ? value : 0};
 }
 
+void add_narrowing(const tilery_problem& given, size_t names, Problem& problem) {
+  if (given.precision != TILERY_F32 && given.precision != TILERY_BF16 && given.precision != TILERY_I8)
+    refuse("precision is ", name_of(static_cast<DType>(given.precision)), ", but must be f32, bf16 or i8");
+  problem.precision = given.precision == TILERY_I8     ? Precision::i8
+                      : given.precision == TILERY_BF16 ? Precision::bf16
+                                                       : Precision::f32;
+  if (given.group != 0) problem.group = given.group;
+  if (given.scale_a != nullptr) problem.scale_a = to_tensor(*given.scale_a, names);
+  if (given.zero_a != nullptr) problem.zero_a = to_tensor(*given.zero_a, names);
+  if (given.scale_b != nullptr) problem.scale_b = to_tensor(*given.scale_b, names);
+  if (given.zero_b != nullptr) problem.zero_b = to_tensor(*given.zero_b, names);
+  problem.zero_code_a = given.zero_code_a;
+  problem.zero_code_b = given.zero_code_b;
+}
+
 // All of it is inlined, so that its state stays in registers: it is most of a cache hit.
 struct KeyWriter {
   std::span<uint64_t> room;  // words past it are only counted
@@ -106,7 +121,7 @@ struct KeyWriter {
 }
 
 [[gnu::always_inline]] inline void KeyWriter::add_tensor(const tilery_tensor& tensor, const char* name, bool shaped) {
-  add(as_bytes(within(tensor.dtype, TILERY_C128, name, "dtype"), within(tensor.order, TILERY_ORDER_F, name, "order"),
+  add(as_bytes(within(tensor.dtype, TILERY_U4, name, "dtype"), within(tensor.order, TILERY_ORDER_F, name, "order"),
                shaped, shaped ? within(tensor.rank, kMaxRank, name, "rank") : 0, tensor.strides != nullptr,
                within(tensor.view_count, kMaxViews, name, "view_count")));
   if (!shaped) {
@@ -134,10 +149,11 @@ struct KeyWriter {
   if (problem.inputs == nullptr && problem.input_count > 0) refuse("the problem's inputs are null");
 
   // The first word has a zero byte, which no spec has.
-  add(as_bytes(within(problem.op, TILERY_OP_CONCAT, kName, "op"), within(problem.act, TILERY_ACT_SILU, kName, "act"),
-               within(problem.alpha_source, TILERY_EACH, kName, "alpha_source"),
-               within(problem.beta_source, TILERY_EACH, kName, "beta_source"), problem.out != nullptr,
-               problem.bias != nullptr, (mul_of(problem) != nullptr ? 1 : 0) + (add_of(problem) != nullptr ? 2 : 0)));
+  add(as_bytes(
+      within(problem.op, TILERY_OP_CONCAT, kName, "op"), within(problem.act, TILERY_ACT_SILU, kName, "act"),
+      within(problem.alpha_source, TILERY_EACH, kName, "alpha_source"),
+      within(problem.beta_source, TILERY_EACH, kName, "beta_source"), problem.out != nullptr, problem.bias != nullptr,
+      (mul_of(problem) != nullptr ? 1 : 0) + (add_of(problem) != nullptr ? 2 : 0) + (is_narrowed(problem) ? 4 : 0)));
   const size_t names = size_count_of(problem);
   if (names >= kMostNames) refuse(names, " named sizes are past the limit of ", kMostNames - 1);
   if (names > 0 && problem.sizes == nullptr) refuse_missing(kName, "sizes", static_cast<int>(names));
@@ -156,6 +172,14 @@ struct KeyWriter {
   if (problem.bias != nullptr) add_tensor(*problem.bias, "bias");
   if (mul_of(problem) != nullptr) add_tensor(*problem.mul, "mul");
   if (add_of(problem) != nullptr) add_tensor(*problem.add, "add");
+  if (is_narrowed(problem)) [[unlikely]] {
+    add(as_bytes(within(problem.precision, TILERY_U4, kName, "precision"), problem.scale_a != nullptr,
+                 problem.zero_a != nullptr, problem.scale_b != nullptr, problem.zero_b != nullptr));
+    add(static_cast<uint64_t>(problem.group));
+    add(static_cast<uint64_t>(problem.zero_code_a) << 32 | static_cast<uint32_t>(problem.zero_code_b));
+    for (const tilery_tensor* tensor : {problem.scale_a, problem.zero_a, problem.scale_b, problem.zero_b})
+      if (tensor != nullptr) add_tensor(*tensor, "a scale or a zero");
+  }
 
   // A matmul, whose lookups are the most frequent, has none of the rest.
   const uint64_t order = within(problem.order, TILERY_ORDER_F, kName, "order");
@@ -231,6 +255,7 @@ Problem TypedProblem::normalized() const {
   if (given.bias != nullptr) problem.bias = to_tensor(*given.bias, names);
   if (mul_of(given) != nullptr) problem.mul = to_tensor(*given.mul, names);
   if (add_of(given) != nullptr) problem.add = to_tensor(*given.add, names);
+  if (is_narrowed(given)) add_narrowing(given, names, problem);
   if (given.out != nullptr && given.out->rank == TILERY_RESULT_RANK) {
     problem.out_type = static_cast<DType>(given.out->dtype);
     problem.out_order = static_cast<Order>(given.out->order);

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <vector>
 
 #include "include/tilery/tilery.h"
@@ -20,6 +21,15 @@ inline const tilery_tensor* add_of(const tilery_problem& given) {
 }
 inline size_t size_count_of(const tilery_problem& given) {
   return given.struct_size > offsetof(tilery_problem, size_count) ? given.size_count : 0;
+}
+
+// Whether it has a precision, a group, a scale or a zero.
+inline bool is_narrowed(const tilery_problem& given) {
+  if (given.struct_size <= offsetof(tilery_problem, precision)) return false;
+  int precision = 0;  // a C caller's enum may hold any int
+  std::memcpy(&precision, &given.precision, sizeof precision);
+  return precision != TILERY_F32 || (given.group | given.zero_code_a | given.zero_code_b) != 0 ||
+         given.scale_a != nullptr || given.zero_a != nullptr || given.scale_b != nullptr || given.zero_b != nullptr;
 }
 
 // A caller's problem, known to have no null pointer, wild count or unknown enumerator. The rest is the front end's to

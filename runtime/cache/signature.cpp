@@ -9,7 +9,7 @@
 namespace tilery::core {
 
 static_assert(TILERY_MAX_RANK == kMaxRank);
-static_assert(TILERY_ROLE_SIZES == static_cast<int>(Argument::Role::sizes) && TILERY_SIZE(1) == name_code(1));
+static_assert(TILERY_ROLE_ZERO_B == static_cast<int>(Argument::Role::zero_b) && TILERY_SIZE(1) == name_code(1));
 
 tilery_result result_of(const Problem& problem) {
   const Tensor output = outputs(problem).front();

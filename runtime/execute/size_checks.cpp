@@ -36,6 +36,7 @@ SizeChecks::SizeChecks(const Problem& problem) : problem_(problem) {
       axes_.push_back({tensor.shape[axis], tensor.strides.empty() ? 0 : tensor.strides[axis]});
     operand.end_axis = static_cast<uint32_t>(axes_.size());
     operand.element_bytes = size_of(tensor.type);
+    operand.is_4_bit = is_4_bit(tensor.type);
     operand.has_strides = !tensor.strides.empty();
     operand.is_list = argument.form != Argument::Form::single;
     operands_.insert(argument.role == Argument::Role::output ? operands_.begin() + static_cast<int64_t>(outputs_++)
@@ -114,6 +115,7 @@ bool SizeChecks::measure(const Operand& operand, const int64_t* values, Footprin
   }
   if (!operand.has_strides) footprint.end = bytes;
   footprint.may_be_dense = !operand.is_list && bytes >= footprint.end - footprint.begin;
+  if (operand.is_4_bit) footprint = {footprint.begin >> 1, (footprint.end + 1) >> 1, footprint.may_be_dense};
   if (is_empty) footprint = {};
   return true;
 }

@@ -30,6 +30,7 @@ class SizeChecks {
     uint32_t first_axis;
     uint32_t end_axis;
     int64_t element_bytes;
+    bool is_4_bit = false;
     bool has_strides;
     bool is_list;
   };

@@ -43,7 +43,9 @@ void for_each_piece(const Buffer& buffer, FunctionRef<void(std::byte*, int64_t)>
   }
   for (int64_t item = 0; item < buffer.items; ++item) {
     std::byte* origin = buffer.origin + item * buffer.item_bytes;
-    for_each_offset(tensor.shape, tensor.strides, [&](int64_t offset) { visit(origin + offset * size, size); });
+    for_each_offset(tensor.shape, tensor.strides, [&](int64_t offset) {
+      visit(origin + (is_4_bit(tensor.type) ? offset >> 1 : offset * size), size);
+    });
   }
 }
 
@@ -65,6 +67,14 @@ void store_random(DType type, bool for_product, uint64_t bits, std::byte* elemen
     if (type == DType::boolean) bits &= 1;
     std::memcpy(element, &bits, size_of(type));
   }
+}
+
+// Near the zero, so that the sums of a product stay exact.
+void store_random_code(DType type, int zero, uint64_t bits, std::byte* element) {
+  const auto code = [&](uint64_t own) {
+    return std::clamp(zero + static_cast<int>(own % 5) - 2, least_code(type), greatest_code(type));
+  };
+  *element = static_cast<std::byte>(is_4_bit(type) ? (code(bits) & 15) + 16 * code(bits >> 16) : code(bits));
 }
 
 // Fails where the system would promise the memory, and kill the process for using it.
@@ -92,7 +102,10 @@ void for_each_offset(const Ints& shape, const Ints& strides, FunctionRef<void(in
 Operands::Operands(const Problem& problem, const OperandLayout& layout)
     : Operands(problem, layout, is_product(problem.op)) {}
 
-Operands::Operands(const Problem& problem, const OperandLayout& layout, bool for_product) : for_product_(for_product) {
+Operands::Operands(const Problem& problem, const OperandLayout& layout, bool for_product)
+    : for_product_(for_product),
+      quantizes_a_(problem.precision == Precision::i8 && problem.op == Operation::matmul),
+      zero_codes_{static_cast<int>(problem.zero_code_a), static_cast<int>(problem.zero_code_b)} {
   const int64_t batch = !problem.batch ? 1 : problem.batch->at_call ? layout.batch_at_call : problem.batch->count;
   double spanned = 0;
   double touched = 0;
@@ -168,7 +181,15 @@ void Operands::fill(size_t index) const {
   std::minstd_rand random(1 + 7919 * index);
   for (size_t at = 0; at < pattern.size(); at += size_of(type)) {
     const uint64_t bits = random() * uint64_t{0x9e3779b97f4a7c15};
-    store_random(type, for_product_, bits ^ (bits >> 32), &pattern[at]);
+    if (quantizes_a_ && index == 0) {
+      // Their codes are exact, in groups of any length.
+      store_element(type, &pattern[at], (static_cast<double>((bits >> 32) % 3) - 1) * 127 / 128);
+    } else if (for_product_ && is_code(type)) {
+      const int zero = role != ArgumentRole::input ? 0 : zero_codes_[buffer.argument.name == "B" ? 1 : 0];
+      store_random_code(type, zero, bits ^ (bits >> 32), &pattern[at]);
+    } else {
+      store_random(type, for_product_, bits ^ (bits >> 32), &pattern[at]);
+    }
   }
   int64_t place = 0;
   for_each_piece(buffer, [&](std::byte* piece, int64_t bytes) {
@@ -207,16 +228,14 @@ bool Operands::outputs_equal(const std::string& saved) const {
   return equal;
 }
 
-Problem packing_of(const Problem& matmul) {
-  return normalize({.op = Operation::pack, .inputs = {matmul.inputs[1]}, .trans_b = matmul.trans_b});
-}
-
 void pack_weights(const Problem& matmul, const Operands& plain, const Operands& packed) {
   const Program program = canonicalize(to_nests(packing_of(matmul)));
   const Buffer& weights = packed.buffers()[1];
   std::memset(weights.origin, 0, weights.item_bytes);
   std::vector<std::byte> temporaries(program.temporary_bytes);
-  interpret(program, std::array<void*, 2>{plain.args()[0], weights.origin}.data(), temporaries.data());
+  std::vector<void*> args(plain.args(), plain.args() + program.argument_count);
+  args.back() = weights.origin;
+  interpret(program, args.data(), temporaries.data());
 }
 
 }  // namespace tilery::core

@@ -1,6 +1,7 @@
 // Memory for all of a problem's arguments, with seeded data.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -54,6 +55,8 @@ class Operands {
   void fill(size_t index) const;
 
   bool for_product_;  // the data are small integers
+  bool quantizes_a_;
+  std::array<int, 2> zero_codes_;  // of A and B
   std::vector<Buffer> buffers_;
   int64_t copies_ = 1;
   std::vector<void*> args_;
@@ -61,9 +64,7 @@ class Operands {
   Pages memory_;
 };
 
-// The `pack` whose output a matmul with packed_b takes.
-Problem packing_of(const Problem& matmul);
-// Packs the input of `plain`, which are that problem's operands, into the matmul's B.
+// Packs the input of `plain`, which are the operands of its `packing_of`, into the matmul's B.
 void pack_weights(const Problem& matmul, const Operands& plain, const Operands& packed);
 
 }  // namespace tilery::core

@@ -57,8 +57,9 @@ Target identify(Sysfs sysfs, uint64_t own_midr, uint64_t hwcap, uint64_t hwcap2)
       (hwcap >> 20 & 1 ? kDotprod : 0) | (hwcap2 >> 13 & 1 ? kI8mm : 0) | (hwcap2 >> 14 & 1 ? kBf16 : 0);
   const auto* part = implementer == kArmLimited ? std::ranges::find(kParts, number, &Part::number) : kParts.end();
   const bool is_known = part != kParts.end();
-  Target target = describe(*find_row(kCpus, is_known ? part->row : nearest_row(implementer, extensions)));
-  target.features.extensions = extensions;
+  CpuRow row = *find_row(kCpus, is_known ? part->row : nearest_row(implementer, extensions));
+  row.extensions = extensions;
+  Target target = describe(row);
   target.model = text("AArch64 implementer ", implementer, " part ", number);
   target.cpu = is_known ? part->name : midr != 0 ? target.model : "generic AArch64";
   take_shares(sysfs_caches(sysfs, cpu), target.caches);

@@ -210,6 +210,41 @@ class Translator {
                              layout.lanes == 4 ? ".v4f32(" : ".v2f64(", operands, ')');
   }
 
+  template <class... More>
+  Value call(const Layout& result, std::string_view name, const Value& first, const More&... more) {
+    return code_.instruction(result.vector, "call ", result.vector, " @", name, '(', first, text(", ", more)..., ')');
+  }
+
+  Value dot(const Op& op) {
+    const DType type = dot_type_a(op.imm);
+    const std::string_view factors = type == DType::bf16 ? "<8 x bfloat>" : kBytes.vector;
+    const Layout& sums = type == DType::bf16 ? kFloats : kWords;
+    const Value b = op.code == Opcode::dot ? code_.read(op.b) : broadcast(sums, code_.read(op.b, sums.vector), op.lane);
+    const char* name = type == DType::bf16 ? "bfdot.v4f32.v8bf16"
+                       : type == DType::i8 ? "sdot.v4i32.v16i8"
+                                           : "udot.v4i32.v16i8";
+    const Value sum = code_.read(op.dst, sums.vector);
+    const Value a = code_.read(op.a, factors);
+    return call(sums, text("llvm.aarch64.neon.", name), sum, a, code_.bitcast(b, factors));
+  }
+
+  Value multiply_pairs(const Op& op) {
+    const bool of_bytes = op.type == DType::i16;
+    const Layout& narrow = of_bytes ? kBytes : kHalfwords;
+    const Layout& wide = of_bytes ? kHalfwords : kWords;
+    const char* suffix = of_bytes ? ".v8i16" : ".v4i32";
+    const auto products = [&](int first) {
+      const auto half = [&](Reg reg) {
+        return pick(of_bytes ? "<8 x i8>" : "<4 x i16>", wide.lanes, code_.read(reg, narrow.vector), "undef",
+                    [&](int i) { return first + i; });
+      };
+      const Value a = half(op.a);
+      return call(wide, text("llvm.aarch64.neon.smull", suffix), a, half(op.b));
+    };
+    const Value low = products(0);
+    return call(wide, text("llvm.aarch64.neon.addp", suffix), low, products(wide.lanes));
+  }
+
   Value vector_op(const Op& op) {
     constexpr std::array<const char*, 4> kComparisons = {"fcmp oeq", "fcmp une", "fcmp olt", "fcmp ogt"};
     const Layout& bits = integers(size_of(op.type));
@@ -222,16 +257,24 @@ class Translator {
       case Opcode::subtract:
         return is_float(op.type) ? binary("fsub", floats, op) : binary("sub", bits, op);
       case Opcode::multiply:
-        return binary("fmul", floats, op);
+        return is_float(op.type) ? binary("fmul", floats, op) : binary("mul", bits, op);
       case Opcode::divide:
         return binary("fdiv", floats, op);
       case Opcode::maximum:
-        return intrinsic("maximum", op);
+        if (is_float(op.type)) return intrinsic("maximum", op);
+        return call(kWords, "llvm.umax.v4i32", code_.read(op.a, kWords.vector), code_.read(op.b, kWords.vector));
       case Opcode::minimum:
         return intrinsic("minimum", op);
       case Opcode::fma:
       case Opcode::fma_lane:
         return intrinsic("fma", op);
+      case Opcode::dot:
+      case Opcode::dot_lane:
+        return dot(op);
+      case Opcode::multiply_pairs:
+        return multiply_pairs(op);
+      case Opcode::bit_xor:
+        return binary("xor", bits, op);
       case Opcode::bit_and:
         return binary("and", bits, op);
       case Opcode::bit_or:
@@ -239,7 +282,7 @@ class Translator {
       case Opcode::shift_left:
         return binary("shl", bits, op);
       case Opcode::shift_right:
-        return binary("lshr", bits, op);
+        return binary(op.type == DType::i16 || op.type == DType::i32 ? "ashr" : "lshr", bits, op);
       case Opcode::compare:
         return cast("sext",
                     {bits.lanes == 4 ? "<4 x i1>" : "<2 x i1>", binary(kComparisons.at(op.lane), floats, op).name},
@@ -265,12 +308,17 @@ class Translator {
       case DType::f64:
         return as_whole(kFloats, cast("fptrunc", source(kDoubles), "<2 x float>"));
       case DType::f32:
+        if (op.type == DType::i32) return call(kWords, "llvm.aarch64.neon.fcvtns.v4i32.v4f32", source(kFloats));
         if (op.type == DType::f16) return as_whole(kHalves, cast("fptrunc", source(kFloats), "<4 x half>"));
         return cast("fpext", low_part("<2 x float>", 2, source(kFloats)), kDoubles.vector);
       case DType::u16:
         return widen("zext", source(kHalfwords));
-      case DType::u32:
-        return as_whole(kHalfwords, cast("trunc", source(kWords), "<4 x i16>"));
+      case DType::i32:
+      case DType::u32: {
+        if (op.type == DType::f32) return cast("sitofp", source(kWords), kFloats.vector);
+        const Value halfwords = as_whole(kHalfwords, cast("trunc", source(kWords), "<4 x i16>"));
+        return size_of(op.type) == 2 ? halfwords : as_whole(kBytes, cast("trunc", halfwords, "<8 x i8>"));
+      }
       default: {
         const char* extend = from == DType::i8 ? "sext" : "zext";
         return cast("sitofp", widen(extend, cast(extend, low_part("<8 x i8>", 8, source(kBytes)), kHalfwords.vector)),
@@ -349,11 +397,16 @@ std::string to_llvm_ir(const VectorProgram& program, const Target& target) {
   module += body + "}\n";
   if (std::ranges::any_of(program.ops, [](const Op& op) { return op.code == Opcode::move_bytes; }))
     module += move_bytes_function();
-  // x18 belongs to the platform. A table of jumps would hold addresses. Nothing past Armv8.0 is used on any host:
-  // the instructions of BTI and of signed return addresses are no-ops there.
-  return module + R"(
-attributes #0 = { nounwind uwtable "branch-target-enforcement" "sign-return-address"="non-leaf" "sign-return-address-key"="a_key" "no-builtins" "no-jump-tables"="true" "target-cpu"="generic" "tune-cpu"="neoverse-n1" "target-features"="+neon,+reserve-x18" }
-)";
+  // x18 belongs to the platform. A table of jumps would hold addresses. Nothing past Armv8.0 is used but the program's
+  // own dot products: the instructions of BTI and of signed return addresses are no-ops there.
+  const auto has_dot = [&](DType sum) {
+    return std::ranges::any_of(program.ops, [&](const Op& op) {
+      return (op.code == Opcode::dot || op.code == Opcode::dot_lane) && op.type == sum;
+    });
+  };
+  return text(module, R"(
+attributes #0 = { nounwind uwtable "branch-target-enforcement" "sign-return-address"="non-leaf" "sign-return-address-key"="a_key" "no-builtins" "no-jump-tables"="true" "target-cpu"="generic" "tune-cpu"="neoverse-n1" "target-features"="+neon,+reserve-x18)",
+              has_dot(DType::i32) ? ",+dotprod" : "", has_dot(DType::f32) ? ",+bf16" : "", "\" }\n");
 }
 
 MachineCode emit(const VectorProgram& program, const Target& target) {

@@ -35,6 +35,7 @@ struct CpuRow {
   double masked_update_cycles;
   Extensions extensions;
   Fit fit = Fit::zen3;
+  double bf16_share = 1;  // the rate of the bf16 dot product, over the FMA's
 };
 
 inline const CpuRow* find_row(std::span<const CpuRow> table, std::string_view name) {
@@ -78,7 +79,7 @@ inline Target typical_target(const CpuRow& row, Isa isa, Features features) {
     target.caches.harmless_l1_ways *= static_cast<double>(row.l1_kib) / kIceLakeL1Kib;
   }
   const Pipes& pipes = isa == Isa::avx512 ? row.pipes_512 : row.pipes;
-  target.multiplies = fmas(pipes.fmas, row.fma_latency);
+  target.multiplies = multiplies_of(isa, features.extensions, pipes.fmas, row.fma_latency, row.bf16_share);
   target.core.loads_per_cycle = pipes.loads;
   target.core.shuffles_per_cycle = pipes.shuffles;
   target.core.crossing_shuffle_cycles = 1 / pipes.crossing_shuffles;

@@ -145,10 +145,14 @@ class Listing {
       if (loop.begin == offset && axis != kNoAxis) comment += text(" over axis ", axis);
     }
     int fmas = 0;
+    int dots = 0;
     for (size_t i = first; i < end; ++i) {
       fmas += instructions_[i].mnemonic.starts_with("vfmadd") || instructions_[i].mnemonic == "fmla";
+      dots += instructions_[i].mnemonic.ends_with("dot") || instructions_[i].mnemonic.ends_with("vpdpbusd") ||
+              instructions_[i].mnemonic == "vdpbf16ps";
     }
-    return text(comment, ": ", end - first, " instructions", fmas > 0 ? text(", ", fmas, " FMA") : "");
+    return text(comment, ": ", end - first, " instructions", fmas > 0 ? text(", ", fmas, " FMA") : "",
+                dots > 0 ? text(", ", dots, " dot") : "");
   }
 
   void print_constants() {

@@ -133,8 +133,11 @@ std::vector<Instruction> llvm_decode(std::span<const uint8_t> code, Isa isa) {
   size_t offset = 0;
   const auto add = [&](size_t size, std::string_view line) {
     line = trimmed(line);
-    const size_t gap = std::min(line.find('\t'), line.size());
-    instructions.push_back({offset, size, std::string(line.substr(0, gap)), std::string(trimmed(line.substr(gap)))});
+    // The prefix {vex} belongs to the mnemonic.
+    const size_t gap = std::min(line.find('\t', line.starts_with('{') ? line.find('}') + 2 : 0), line.size());
+    std::string mnemonic(line.substr(0, gap));
+    std::ranges::replace(mnemonic, '\t', ' ');
+    instructions.push_back({offset, size, std::move(mnemonic), std::string(trimmed(line.substr(gap)))});
     offset += size;
   };
   call_module([&](const LlvmInterface& module, LlvmInterface::Sink error) {

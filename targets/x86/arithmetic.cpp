@@ -28,12 +28,18 @@ constexpr auto kFloatAndBitwise = std::to_array<Forms<Classic>>({
     {Opcode::minimum, {&Code::vminps, &Code::vminpd, &Code::vminss, &Code::vminsd}},
     {Opcode::bit_and, {&Code::vandps, &Code::vandpd}},
     {Opcode::bit_or, {&Code::vorps, &Code::vorpd}},
+    {Opcode::bit_xor, {&Code::vxorps, &Code::vxorpd}},
 });
+// The third form is for 2-byte lanes.
 constexpr auto kInteger = std::to_array<Forms<Strict>>({
-    {Opcode::add, {&Code::vpaddd, &Code::vpaddq}},
-    {Opcode::subtract, {&Code::vpsubd, &Code::vpsubq}},
+    {Opcode::add, {&Code::vpaddd, &Code::vpaddq, &Code::vpaddw}},
+    {Opcode::subtract, {&Code::vpsubd, &Code::vpsubq, &Code::vpsubw}},
+    {Opcode::multiply, {&Code::vpmulld}},
+    {Opcode::maximum, {&Code::vpmaxud}},
 });
 constexpr std::array<Strict, 4> kFma = {&Code::vfmadd231ps, &Code::vfmadd231pd, &Code::vfmadd231ss, &Code::vfmadd231sd};
+
+constexpr uint8_t kEvenQuadwords = 0x08;
 
 auto instruction(const auto& table, Opcode code, int form) {
   for (const auto& row : table)
@@ -41,7 +47,7 @@ auto instruction(const auto& table, Opcode code, int form) {
   broken("no x86 form of ", traits_of(code).name);
 }
 
-bool is_bitwise(Opcode code) { return code == Opcode::bit_and || code == Opcode::bit_or; }
+bool is_bitwise(Opcode code) { return code == Opcode::bit_and || code == Opcode::bit_or || code == Opcode::bit_xor; }
 bool commutes(Opcode code) {
   return code == Opcode::add || code == Opcode::multiply || code == Opcode::fma || is_bitwise(code);
 }
@@ -66,10 +72,11 @@ void Vectors::arithmetic(const Op& op) {
   }
   const Zmm to = op.code == Opcode::fma ? source(op.dst, width) : result(op, width);
   const Zmm a = source(first, width);
-  const Place b = last_source(second, is_scalar ? lane_bytes : width, lane_bytes);
+  const bool is_short = size_of(op.type) == 2 && !is_bitwise(op.code);
+  const Place b = last_source(second, is_scalar ? lane_bytes : width, is_short ? 0 : lane_bytes);
   if (op.code == Opcode::fma) return (as_.*kFma[form])(to, a, *b);
   if (is_float(op.type) || is_bitwise(op.code)) return (as_.*instruction(kFloatAndBitwise, op.code, form))(to, a, *b);
-  (as_.*instruction(kInteger, op.code, form))(to, a, *b);
+  (as_.*instruction(kInteger, op.code, is_short ? 2 : form))(to, a, *b);
 }
 
 void Vectors::shift(const Op& op) {
@@ -77,8 +84,30 @@ void Vectors::shift(const Op& op) {
   const Zmm to = result(op, width);
   const Zmm a = source(op.a, width);
   const auto bits = static_cast<uint8_t>(op.imm);
-  if (op.code == Opcode::shift_left) return op.type == DType::u32 ? as_.vpslld(to, a, bits) : as_.vpsllq(to, a, bits);
-  op.type == DType::u32 ? as_.vpsrld(to, a, bits) : as_.vpsrlq(to, a, bits);
+  const int size = size_of(op.type);
+  if (op.code == Opcode::shift_left)
+    return size == 2 ? as_.vpsllw(to, a, bits) : size == 4 ? as_.vpslld(to, a, bits) : as_.vpsllq(to, a, bits);
+  if (op.type == DType::i16) return as_.vpsraw(to, a, bits);
+  if (op.type == DType::i32) return as_.vpsrad(to, a, bits);
+  size <= 2 ? as_.vpsrlw(to, a, bits) : size == 4 ? as_.vpsrld(to, a, bits) : as_.vpsrlq(to, a, bits);
+  if (size > 1) return;
+  std::array<uint8_t, 64> own_bits{};
+  own_bits.fill(0xff >> bits);
+  as_.vandps(to, to, as_.pooled(own_bits.data(), width));
+}
+
+// The last operand of an integer one is signed, and only that may lie in memory.
+void Vectors::dot(const Op& op) {
+  const int width = width_for(bytes_of(op));
+  const bool accumulates = op.code == Opcode::dot;
+  const bool commutes = op.type == (accumulates ? DType::f32 : DType::i32);
+  const bool swaps = commutes ? is_waiting(op.a) : accumulates && dot_type_a(op.imm) == DType::i8;
+  const Zmm to = accumulates ? source(op.dst, width) : result(op, width);
+  const Zmm a = source(swaps ? op.b : op.a, width);
+  const Place b = last_source(swaps ? op.a : op.b, width, accumulates ? 4 : 0);
+  if (!accumulates) return op.type == DType::i32 ? as_.vpmaddwd(to, a, *b) : as_.vpmaddubsw(to, a, *b);
+  if (op.type == DType::f32) return as_.vdpbf16ps(to, a, *b);
+  as_.vpdpbusd(to, a, *b, has_avx512_ ? Xbyak::EvexEncoding : Xbyak::VexEncoding);
 }
 
 void Vectors::compare(const Op& op) {
@@ -97,6 +126,7 @@ void Vectors::compare(const Op& op) {
 
 void Vectors::convert(const Op& op, int index) {
   const auto from = static_cast<DType>(op.lane);
+  if (from == DType::i32 && op.type != DType::f32) return narrow_integers(op);
   if (size_of(op.type) == 2) return narrow_to_16_bits(op, index);
   const int width = width_for(bytes_of(op));
   const Zmm to = result(op, width);
@@ -106,7 +136,9 @@ void Vectors::convert(const Op& op, int index) {
     case DType::f16:
       return as_.vcvtph2ps(to, *a);
     case DType::f32:
-      return as_.vcvtps2pd(to, *a);
+      return op.type == DType::i32 ? as_.vcvtps2dq(to, *a) : as_.vcvtps2pd(to, *a);
+    case DType::i32:
+      return as_.vcvtdq2ps(to, *a);
     case DType::u16:
       return as_.vpmovzxwd(to, *a);
     default:
@@ -115,9 +147,21 @@ void Vectors::convert(const Op& op, int index) {
   }
 }
 
+void Vectors::narrow_integers(const Op& op) {
+  const int width = width_for(op.lanes * size_of(DType::i32));
+  const Zmm a = source(op.a, width);
+  if (has_avx512_)
+    return op.type == DType::i16 ? as_.vpmovdw(result(op, width_for(width / 2)), a) : as_.vpmovdb(result(op, 16), a);
+  const Zmm to = result(op, width);
+  as_.vpackssdw(to, a, a);
+  if (width > 16) as_.vpermq(to, to, kEvenQuadwords);
+  const Zmm low = resized(to, 16);
+  if (op.type == DType::i8) as_.vpacksswb(low, low, low);
+  if (op.type == DType::u8) as_.vpackuswb(low, low, low);
+}
+
 void Vectors::narrow_to_16_bits(const Op& op, int index) {
   constexpr uint8_t kNearestEven = 0;
-  constexpr uint8_t kEvenQuadwords = 0x08;
   const int width = width_for(2 * bytes_of(op));
   const Zmm a = source(op.a, width);
   if (op.type == DType::u16 && !has_avx512_) {

@@ -37,6 +37,10 @@ void Vectors::emit(const Op& op, int index) {
     case Opcode::shift_right:
       shift(op);
       break;
+    case Opcode::dot:
+    case Opcode::multiply_pairs:
+      dot(op);
+      break;
     case Opcode::compare:
       compare(op);
       break;

@@ -78,8 +78,10 @@ class Vectors {
   // arithmetic.cpp
   void arithmetic(const Op& op);
   void shift(const Op& op);
+  void dot(const Op& op);
   void compare(const Op& op);
   void convert(const Op& op, int index);
+  void narrow_integers(const Op& op);
   void narrow_to_16_bits(const Op& op, int index);
 
   // shuffles.cpp

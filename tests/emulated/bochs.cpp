@@ -156,11 +156,11 @@ class Image {
 
 }  // namespace
 
-void run_under_bochs(core::Isa isa, std::span<Job> jobs) {
+void run_under_bochs(core::Isa isa, std::span<Job> jobs, core::Extensions extensions) {
   for (auto job = jobs.begin(); job != jobs.end();) {
     Image image;
     while (job != jobs.end() && image.size() < kBatchBytes) image.add(*job++);
-    image.run(isa == core::Isa::avx512 ? "corei7_skylake_x" : "corei7_haswell_4770");
+    image.run(extensions != 0 ? "tigerlake" : isa == core::Isa::avx512 ? "corei7_skylake_x" : "corei7_haswell_4770");
   }
 }
 

@@ -4,12 +4,12 @@
 
 namespace tilery::test {
 
-void run_under_qemu(std::span<Job> jobs) {
+void run_under_qemu(std::span<Job> jobs, core::Extensions extensions) {
   const TemporaryFolder folder;
   const std::string file = folder.path() + "/jobs";
   JobFile::write(file, {jobs.begin(), jobs.end()});
-  // This core has nothing past Armv8.0.
-  shell("qemu-aarch64 -cpu cortex-a72 " + quoted(TILERY_QEMU_GUEST) + " " + quoted(file));
+  const std::string model = extensions == 0 ? "cortex-a72" : extensions == core::kDotprod ? "neoverse-n1" : "max";
+  shell("qemu-aarch64 -cpu " + model + " " + quoted(TILERY_QEMU_GUEST) + " " + quoted(file));
   std::vector<Job> results = JobFile::read(file);
   for (size_t i = 0; i < jobs.size(); ++i) {
     jobs[i].buffers = std::move(results.at(i).buffers);

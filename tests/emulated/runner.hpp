@@ -42,11 +42,12 @@ struct Job {
   std::string fault;  // set if a call crashed; the buffers then mean nothing
 };
 
-// Each emulates the first processor that had the target, and throws if its emulator is missing or fails.
-void run_under_bochs(core::Isa isa, std::span<Job> jobs);  // AVX2 or AVX-512
-void run_under_qemu(std::span<Job> jobs);                  // NEON
+// Each emulates the first processor that had the target and the extensions, and throws if its emulator is missing or
+// fails. Of the extensions, Bochs has only AVX-512 VNNI.
+void run_under_bochs(core::Isa isa, std::span<Job> jobs, core::Extensions extensions = 0);  // AVX2 or AVX-512
+void run_under_qemu(std::span<Job> jobs, core::Extensions extensions = 0);                  // NEON
 
 // On the host if it runs `isa`, and else under that target's emulator.
-void run_jobs(core::Isa isa, std::span<Job> jobs);
+void run_jobs(core::Isa isa, std::span<Job> jobs, core::Extensions extensions = 0);
 
 }  // namespace tilery::test

@@ -196,7 +196,7 @@ class Generator {
     epilogue(output);
   }
 
-  DType any_type() { return static_cast<DType>(below(kDTypeCount)); }
+  DType any_type() { return static_cast<DType>(below(static_cast<int>(DType::c128) + 1)); }
   void moved_output(const Ints& shape) {
     const DType type = problem_.input(0).type;
     if (!one_in(3)) problem_.out = tensor(is_float(type) || type == DType::u8 ? float_type() : type, shape, true);

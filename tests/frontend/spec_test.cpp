@@ -87,7 +87,7 @@ TEST_CASE("a refusal names its cause and its place") {
            {"matmul f32[2,2] f32[3,2,2] packed_b", "rank 3"},
            {"batched_gemm f32[2,2]*2 batch=-1", "negative"},
            {"batched_gemm_grad f32[2,2]*3 batch=1 beta=0", "beta does not apply"},
-           {"pack i8[2,2]", "i8"},
+           {"pack i16[2,2]", "i16"},
            {"pack f32[2,2] out=f16", "out does not apply"},
            {"pack f32[1152921504606846976,1]", "limit"},
            {"reshape f32[2]", "needs shape"},

@@ -20,7 +20,8 @@ std::string run(const Program& program, const Plan& plan, const Target& target, 
   if (read_plan(to_string(plan), program, target) != plan) return "the plan's text reads back differently";
   const VectorProgram lowered = lower(program, plan, target);
   verify(lowered, target);
-  const bool is_native = target.isa != Isa::interpreter && host_runs(target.isa);
+  const bool is_native = target.isa != Isa::interpreter && host_runs(target.isa) &&
+                         (target.features.extensions & ~describe(target.isa).features.extensions) == 0;
   const MachineCode code = is_native ? emit(lowered, target) : MachineCode{};
   for (const Ints& sizes : all_sizes) {
     const std::string where = sizes.empty() ? "" : " at " + program.sizes.assignments(sizes);

@@ -1,2 +1,2 @@
-add_library(tilery_test_support STATIC random_names.cpp random_nest.cpp trial.cpp)
+add_library(tilery_test_support STATIC random_codes.cpp random_names.cpp random_nest.cpp trial.cpp)
 target_link_libraries(tilery_test_support PUBLIC tilery_compiler tilery_targets)

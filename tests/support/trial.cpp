@@ -36,11 +36,15 @@ bool with_addresses(std::vector<JobBuffer>& buffers, FunctionRef<void(Resolve)> 
   return std::ranges::all_of(placed, &Guarded::filler_is_intact);
 }
 
+int64_t byte_of(const Operand& operand, int64_t offset) {
+  return is_4_bit(operand.type) ? offset >> 1 : offset * size_of(operand.type);
+}
+
 void for_each_element(const Nest& nest, const Operand& operand, int axis, int64_t offset,
                       FunctionRef<void(int64_t)> visit) {
-  if (axis == nest.rank()) return visit(offset * size_of(operand.type));
-  for (int64_t i = 0; i < (operand.strides[axis] == 0 ? 1 : nest.extents[axis]); ++i)
-    for_each_element(nest, operand, axis + 1, offset + i * operand.strides[axis], visit);
+  if (axis == nest.rank()) return visit(byte_of(operand, offset));
+  for (int64_t i = 0; i < (operand.strides[axis] == 0 && !operand.jumps_along(axis) ? 1 : nest.extents[axis]); ++i)
+    for_each_element(nest, operand, axis + 1, offset + operand.distance(axis, i), visit);
 }
 
 // Each operand that lies in an argument, with that argument.
@@ -86,10 +90,13 @@ Trial::Trial(const Program& named, uint64_t seed, const Ints& sizes)
   }
   for_each_use(program, [&](const Nest& nest, const Operand& operand, int64_t argument) {
     int64_t low = operand.offset;
-    int64_t high = operand.offset + 1;
-    for (int axis = 0; axis < nest.rank(); ++axis)
-      (operand.strides[axis] < 0 ? low : high) += operand.strides[axis] * (nest.extents[axis] - 1);
-    const Extent used = {low * size_of(operand.type), high * size_of(operand.type)};
+    int64_t high = operand.offset;
+    for (int axis = 0; axis < nest.rank(); ++axis) {
+      const int64_t reach = operand.distance(axis, nest.extents[axis] - 1);
+      (reach < 0 ? low : high) += reach;
+    }
+    const Extent used = {byte_of(operand, low), byte_of(operand, high) + size_of(operand.type)};
+    if (nest.is_coded()) coded_ = {is_code(nest[kA].type), nest.precision == Precision::i8};
     Extent& extent = extents_.try_emplace(argument, used).first->second;
     extent = {std::min(extent.low, used.low), std::max(extent.high, used.high)};
   });
@@ -169,11 +176,27 @@ void Trial::allocate(const Nest& nest, const Operand& operand, int64_t argument,
   }
 }
 
+// Beside codes, these keep every sum below 2^24, every weight within bf16, and every quantized element exact.
+double Trial::random_number(const Operand& operand, bool is_output) {
+  const double number = static_cast<double>(random_() % 7) - 3;
+  if (!coded_ || is_output) return number;
+  if (operand.name.starts_with("scale"))
+    return std::copysign(coded_->has_integer_a || std::abs(number) < 2 ? 1 : 2, number);
+  if (operand.name.starts_with("zero")) return std::abs(number);
+  return coded_->quantizes && operand.name.empty() ? std::trunc(number / 2) * 127 / 128 : number;
+}
+
 void Trial::fill(const Nest& nest, const Operand& operand, int buffer, int64_t origin) {
   if (&operand == &nest[kOut] && !reads_output(nest.epilogue)) return;
   for_each_element(nest, operand, 0, operand.offset, [&](int64_t offset) {
     uint8_t* element = &buffers_[buffer].bytes[origin + offset];
-    if (is_float(operand.type)) return store_element(operand.type, element, static_cast<double>(random_() % 7) - 3);
+    if (is_float(operand.type))
+      return store_element(operand.type, element, random_number(operand, &operand == &nest[kOut]));
+    if (constexpr std::array<uint8_t, 6> kExtremes = {0, 0x77, 0x7f, 0x80, 0x88, 0xff};
+        coded_ && is_code(operand.type) && random_() % 2 == 0) {
+      *element = kExtremes[random_() % kExtremes.size()];
+      return;
+    }
     std::generate_n(element, size_of(operand.type), [&] { return static_cast<uint8_t>(random_()); });
   });
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <random>
 #include <string>
 #include <vector>
@@ -38,12 +39,19 @@ class Trial {
     bool approximate = false;
   };
 
+  struct Coded {
+    bool has_integer_a = false;
+    bool quantizes = false;
+  };
+
+  double random_number(const core::Operand& operand, bool is_output);
   void allocate(const core::Nest& nest, const core::Operand& operand, int64_t argument, int64_t listed);
   void fill(const core::Nest& nest, const core::Operand& operand, int buffer, int64_t origin);
   int add_buffer(int64_t bytes, Contents contents);
   int64_t items(const core::Nest& nest) const;
 
   std::mt19937_64 random_;
+  std::optional<Coded> coded_;
   int64_t count_;  // of a counted axis
   std::map<int64_t, Extent> extents_;
   std::vector<JobBuffer> buffers_;  // the first is `args`

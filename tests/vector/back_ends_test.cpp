@@ -30,9 +30,8 @@ std::string difference(const Job& got, const Job& want) {
   return {};
 }
 
-void check_random_programs(Isa isa, int count, void (*run)(Isa, std::span<Job>)) {
+void check_random_programs(const Target& target, int count, void (*run)(Isa, std::span<Job>, Extensions)) {
   constexpr int kBatch = 1000;
-  const Target& target = describe(isa);
   for (int first = 0; first < count; first += kBatch) {
     std::vector<Job> jobs;
     std::vector<Job> expected;
@@ -47,7 +46,7 @@ void check_random_programs(Isa isa, int count, void (*run)(Isa, std::span<Job>))
       if (!calls_task_entry) std::fill(call.arguments.begin() + 2, call.arguments.end(), Word{-1, 0x5555});
       jobs.push_back(std::move(job));
     }
-    run(isa, jobs);
+    run(target.isa, jobs, target.features.extensions);
     for (size_t i = 0; i < jobs.size(); ++i) {
       const std::string wrong = difference(jobs[i], expected[i]);
       const size_t seed = first + i;
@@ -57,15 +56,24 @@ void check_random_programs(Isa isa, int count, void (*run)(Isa, std::span<Job>))
   }
 }
 
-TEST_CASE("avx2 agrees with the interpreter") { check_random_programs(Isa::avx2, cases(4000, 30'000), run_jobs); }
-
-TEST_CASE("avx2 needs no more than a Haswell has") {
-  check_random_programs(Isa::avx2, cases(500, 5000), run_under_bochs);
+TEST_CASE("avx2 agrees with the interpreter") {
+  check_random_programs(describe(Isa::avx2), cases(4000, 30'000), run_jobs);
 }
 
-TEST_CASE("avx512 agrees with the interpreter") { check_random_programs(Isa::avx512, cases(2000, 20'000), run_jobs); }
+TEST_CASE("avx2 needs no more than a Haswell has") {
+  check_random_programs(describe_cpu("generic-avx2"), cases(500, 5000), run_under_bochs);
+}
 
-TEST_CASE("neon agrees with the interpreter") { check_random_programs(Isa::neon, cases(60, 2000), run_jobs); }
+TEST_CASE("avx512 agrees with the interpreter") {
+  check_random_programs(describe(Isa::avx512), cases(2000, 20'000), run_jobs);
+}
+
+TEST_CASE("neon agrees with the interpreter") { check_random_programs(describe(Isa::neon), cases(60, 2000), run_jobs); }
+
+TEST_CASE("the dot products agree with the interpreter") {
+  check_random_programs(describe_cpu("ice-lake"), cases(300, 5000), run_jobs);
+  check_random_programs(describe_cpu("neoverse-n1"), cases(30, 1000), run_jobs);
+}
 
 TEST_CASE("each back end's code for named sizes is right") {
   for (const Isa isa : {Isa::avx512, Isa::neon}) {
@@ -91,9 +99,9 @@ TEST_CASE("each back end's code for named sizes is right") {
 TEST_CASE("the random programs use every op, and every size of load and store") {
   std::set<Opcode> codes;
   std::set<std::pair<Opcode, int>> moves;
-  for (const Isa isa : {Isa::avx512, Isa::neon}) {
+  for (const char* cpu : {"ice-lake", "neoverse-n1"}) {
     for (int seed = 0; seed < 500; ++seed) {
-      for (const Op& op : random_program(describe(isa), seed).program.ops) {
+      for (const Op& op : random_program(describe_cpu(cpu), seed).program.ops) {
         codes.insert(op.code);
         if (op.code == Opcode::load || op.code == Opcode::store) moves.emplace(op.code, bytes_of(op));
       }

@@ -18,6 +18,7 @@ using enum DType;
 
 struct Kernel : Builder {
   explicit Kernel(Isa isa) : Builder(written, describe(isa)) {}
+  explicit Kernel(const char* cpu) : Builder(written, describe_cpu(cpu)) {}
 
   VectorProgram written;
   const Address at = {define({.code = Opcode::parameter})};
@@ -67,6 +68,24 @@ TEST_CASE("conversions read and write memory themselves") {
   const Reg wide = kernel.convert_once({f32, 8}, f16, kernel.load({f16, 8}, kernel.at));
   kernel.store({f16, 8}, kernel.at, kernel.convert_once({f16, 8}, f32, wide));
   CHECK_EQ(kernel.mnemonics(), "endbr64 vcvtph2ps vcvtps2ph vzeroupper ret");
+}
+
+TEST_CASE("dot products have their encodings, with the signed bytes last") {
+  const auto instruction = [](const char* cpu, DType sum, DType a_type, DType b_type) {
+    Kernel kernel(cpu);
+    const Lanes lanes = {sum, kernel.target().lanes(sum)};
+    const Reg total = kernel.zero(lanes);
+    const Reg a = kernel.load(lanes, kernel.at);
+    kernel.dot(lanes, total, a_type, a, b_type, kernel.splat(lanes, kernel.at + 64));
+    kernel.store(lanes, kernel.at, total);
+    const std::string lines = kernel.listing();
+    const size_t start = lines.rfind('\n', lines.find("dp")) + 3;
+    return lines.substr(start, lines.find('\n', start) - start);
+  };
+  CHECK_EQ(instruction("zen5", f32, bf16, bf16), "vdpbf16ps     zmm0, zmm1, dword ptr [rdi + 64]{1to16}");
+  CHECK_EQ(instruction("zen5", i32, u8, i8), "vpdpbusd      zmm0, zmm1, dword ptr [rdi + 64]{1to16}");
+  CHECK_EQ(instruction("zen5", i32, i8, u8), "vpdpbusd      zmm0, zmm2, zmm1");
+  CHECK_EQ(instruction("alder-lake", i32, u8, i8), "{vex} vpdpbusd ymm0, ymm1, ymm2");
 }
 
 TEST_CASE("AVX2 moves tails in pieces") {

@@ -34,7 +34,7 @@ ArgumentSlots::ArgumentSlots(const Problem& problem) {
   for (const Input& input : problem.inputs) total += static_cast<int>(input.repeat);
   if (problem.batch && problem.batch->at_call) count = total++;
   tensors = total;
-  for (const EpilogueTensor& each : kEpilogueTensors) total += problem.*each.field ? 1 : 0;
+  for (const TensorOption& each : kTensorOptions) total += each.is_argument(problem) ? 1 : 0;
   if (problem.alpha.kind != Scalar::Kind::constant) alpha = total++;
   if (problem.beta.kind != Scalar::Kind::constant) beta = total++;
   out = total;
@@ -66,6 +66,15 @@ Strided read_input(const Problem& problem, int index, ProgramBuilder& builder) {
   return open(problem, problem.input(index), index, Access::read, problem.batch.has_value(), builder);
 }
 
+Strided read_option(const Problem& problem, const TensorOption& option, ProgramBuilder& builder) {
+  int slot = ArgumentSlots(problem).tensors;
+  for (const TensorOption* each = kTensorOptions.data(); each != &option; ++each)
+    slot += each->is_argument(problem) ? 1 : 0;
+  Strided data = open(problem, (problem.*option.field).value_or(Tensor{}), slot, Access::read, false, builder);
+  data.base.name = name_of(option.option);
+  return data;
+}
+
 Strided write_output(const Problem& problem, int index, ProgramBuilder& builder) {
   return open(problem, problem.out ? *problem.out : problem.input(index), ArgumentSlots(problem).out + index,
               is_given(problem, Option::beta) ? Access::update : Access::write, has_output_list(problem), builder);
@@ -74,7 +83,7 @@ Strided write_output(const Problem& problem, int index, ProgramBuilder& builder)
 std::vector<Tensor> outputs(const Problem& problem) {
   if (problem.out) return {*problem.out};
   if (has_gradients(problem)) return {problem.input(0), problem.input(1)};
-  return {Panels(problem).bytes()};
+  return {packed_bytes(problem)};
 }
 
 std::vector<Argument> arguments(const Problem& problem) {
@@ -84,13 +93,12 @@ std::vector<Argument> arguments(const Problem& problem) {
   result.reserve(problem.inputs.size() + 1);
   for (size_t i = 0; i < problem.inputs.size(); ++i) {
     result.push_back({Argument::Role::input, form(problem.batch.has_value()), input_name(problem, i),
-                      problem.packed_b && i == 1 ? Panels(problem).bytes() : problem.input(i),
-                      problem.inputs[i].repeat});
+                      problem.packed_b && i == 1 ? packed_bytes(problem) : problem.input(i), problem.inputs[i].repeat});
   }
   if (problem.batch && problem.batch->at_call)
     result.push_back({Argument::Role::count, Form::single, "batch", {DType::i64}});
-  for (const EpilogueTensor& each : kEpilogueTensors)
-    if (const auto& tensor = problem.*each.field)
+  for (const TensorOption& each : kTensorOptions)
+    if (const auto& tensor = problem.*each.field; tensor && each.is_argument(problem))
       result.push_back({each.role, Form::single, name_of(each.option), *tensor});
   const auto add_scalar = [&](const Scalar& scalar, Argument::Role role, std::string_view name) {
     if (scalar.kind == Scalar::Kind::constant) return;
@@ -118,7 +126,8 @@ Work work(const Problem& problem, int64_t batch_at_call) {
   if (rules_of(problem).flops != nullptr) result.flops = items * rules_of(problem).flops(problem);
   for (const Argument& argument : arguments(problem)) {
     const double tensors = argument.form == Argument::Form::single ? static_cast<double>(argument.repeat) : items;
-    result.bytes += tensors * static_cast<double>(element_count(argument.tensor.shape)) * size_of(argument.tensor.type);
+    result.bytes +=
+        tensors * static_cast<double>(element_count(argument.tensor.shape)) * bits_of(argument.tensor.type) / 8;
   }
   return result;
 }

@@ -59,7 +59,7 @@ void add_axis(Nest& nest, int64_t extent, const std::vector<Size>& strides, cons
 }  // namespace
 
 std::optional<SumInParts> SumInParts::of(const Nest& nest) {
-  if (nest.body != Body::sum || nest.indirect_axis != kNone) return std::nullopt;
+  if (nest.body != Body::sum || nest.indirect_axis != kNone || nest.is_coded()) return std::nullopt;
   double outputs = 1;
   double length = 1;
   for (int axis = 0; axis < nest.rank(); ++axis)

@@ -49,22 +49,21 @@ bool has_terms(const Problem& problem, const Contraction& contraction) {
   return std::ranges::count(contraction.extents, 0) == 0 && !has_empty_batch(problem);
 }
 
+Term broadcast_term(Strided data, const Ints& labels) {
+  Ints own(labels.end() - std::ssize(data.shape), labels.end());
+  return {std::move(data), std::move(own)};
+}
+
 Product open_product(const Problem& problem, const Ints& output_labels, ProgramBuilder& builder, int output) {
   Product product{{write_output(problem, output, builder), output_labels}};
-  int slot = ArgumentSlots(problem).tensors;
-  for (const EpilogueTensor& each : kEpilogueTensors) {
-    const std::optional<Tensor>& tensor = problem.*each.field;
-    if (!tensor) continue;
-    Strided data = builder.viewed(ProgramBuilder::stored(*tensor, slot++, Access::read), tensor->views);
-    data.base.name = name_of(each.option);
-    Ints labels(output_labels.end() - std::ssize(data.shape), output_labels.end());
-    product.epilogue_tensors.push_back({std::move(data), std::move(labels)});
-  }
+  for (const TensorOption& each : kEpilogueTensors)
+    if (problem.*each.field)
+      product.epilogue_tensors.push_back(broadcast_term(read_option(problem, each, builder), output_labels));
   return product;
 }
 
 // out = act(alpha * sum + beta * out + bias) * mul + add
-void add_product(const Problem& problem, Product product, ProgramBuilder& builder) {
+Nest product_nest(const Problem& problem, Product& product, ProgramBuilder& builder, std::span<Term> further) {
   using Kind = EpilogueOp::Kind;
   const ArgumentSlots slots(problem);
   std::vector<Term>& terms = product.epilogue_tensors;
@@ -87,9 +86,15 @@ void add_product(const Problem& problem, Product product, ProgramBuilder& builde
   if (problem.mul) epilogue.push_back({Kind::multiply, next_tensor++});
   if (problem.add) epilogue.push_back({Kind::add, next_tensor++});
 
+  std::ranges::move(further, std::back_inserter(terms));
   Nest nest = builder.sum(product.out, product.a ? &*product.a : nullptr, product.b ? &*product.b : nullptr, terms);
   nest.epilogue = std::move(epilogue);
   if (only_copies(nest)) nest.body = Body::copy;
+  return nest;
+}
+
+void add_product(const Problem& problem, Product product, ProgramBuilder& builder) {
+  Nest nest = product_nest(problem, product, builder);
   builder.add_phase(std::move(nest), std::move(product.summed));
 }
 

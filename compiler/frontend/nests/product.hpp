@@ -45,10 +45,15 @@ struct Product {
   std::vector<Size> summed;  // where one of these is 0, the sum has no terms
 };
 
+// A term whose labels are the last of these, as far as it has axes.
+Term broadcast_term(Strided data, const Ints& labels);
+
 // With no inputs yet.
 Product open_product(const Problem& problem, const Ints& output_labels, ProgramBuilder& builder, int output = 0);
 
-// Adds it as a phase, with the problem's epilogue.
+// With the problem's epilogue. Any further terms come last among its operands.
+Nest product_nest(const Problem& problem, Product& product, ProgramBuilder& builder, std::span<Term> further = {});
+// Adds that nest as a phase.
 void add_product(const Problem& problem, Product product, ProgramBuilder& builder);
 
 // The whole of a problem with two inputs.

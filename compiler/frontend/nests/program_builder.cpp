@@ -155,7 +155,7 @@ Strided ProgramBuilder::temporary(DType type, const Ints& shape, std::optional<I
 }
 
 void ProgramBuilder::make_dense(Strided& data, Order order) {
-  Strided dense = temporary(data.base.type, data.shape, data.items);
+  Strided dense = temporary(in_whole_bytes(data.base.type), data.shape, data.items);
   if (order == Order::f) dense.lay_out(data.shape, strides_of({.shape = data.shape, .order = order}));
   if (data.access != Access::write) add_at_depth(fills_, data.copies, copy(dense, data));
   if (data.access != Access::read) add_at_depth(write_backs_, data.copies, copy(data, dense));
@@ -181,6 +181,7 @@ Nest ProgramBuilder::nest(Body body, std::span<Term* const> terms, int inputs) {
   cuts.erase(std::unique(cuts.begin(), cuts.end()), cuts.end());
 
   Nest nest{.body = body, .inputs = inputs, .sum_type = sum_type(terms[kOut]->data.base.type)};
+  if (inputs == 2) nest.precision = problem_->precision;
   nest.extents.reserve(cuts.size());
   nest.operands.reserve(terms.size());
   for (const Term* term : terms) nest.operands.emplace_back(term->data.base).strides.reserve(cuts.size());

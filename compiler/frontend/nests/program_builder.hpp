@@ -31,6 +31,7 @@ class ProgramBuilder {
   // Of all sizes so far.
   const Ints& typical() { return assumed_.follow(sizes()).typical; }
 
+  bool has_labels() const { return with_labels_; }
   void keep_sums_whole() { cuts_sums_ = false; }
   void start_again();
 
@@ -43,7 +44,7 @@ class ProgramBuilder {
   Strided temporary(DType type, const Ints& shape, std::optional<Items> items = {});
 
   // Replaces the data by a dense temporary, which is filled before the next phase if it is read, and written back at
-  // the end if it is written.
+  // the end if it is written. It has whole bytes for 4-bit elements.
   void make_dense(Strided& data, Order order = Order::c);
 
   // With an empty epilogue. Null stands for an input that it lacks.

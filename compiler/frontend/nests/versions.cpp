@@ -43,6 +43,10 @@ Nest without_terms(Nest nest) {
     if (axis == nest.indirect_axis) nest.indirect_axis = nest.count_argument = kNone;
   }
   nest.body = Body::sum;
+  // The scales and zeros come last.
+  for (const Codes& codes : nest.codes)
+    for (const int index : {codes.scale, codes.zero})
+      if (index != kNone) nest.operands.resize(std::min<size_t>(nest.operands.size(), index));
   nest.drop_inputs(kA);
   std::erase_if(nest.epilogue, [](const EpilogueOp& op) { return op.kind == EpilogueOp::Kind::scale; });
   return nest;
@@ -168,6 +172,12 @@ void Versions::add_sums() {
     for (const auto& [narrow, wide] : {std::pair(rows, columns), std::pair(columns, rows)})
       if (narrow.is_named() && narrow != wide && (wide.is_named() || wide.factor > kFew)) add_own(narrow, wide);
   };
+  // A dot product has its lanes along the columns, and cuts K into blocks whatever its length.
+  if (nest_.is_coded()) {
+    if (rows.is_named()) add(1, {streamed(depth), streamed(columns), {rows, 1}});
+    if (rows.is_named()) add(1, {streamed(depth), streamed(columns), {rows, kFew, kFew}});
+    add(1, {many(depth), many(rows), many(columns)});
+  }
   const Range narrow_depth = streamed(depth, kLongNarrowSum);
   for_each_narrow([&](const Size& narrow, const Size& wide) { add(2, {narrow_depth, streamed(wide), {narrow, 1}}); });
   if (rows.is_named() || columns.is_named() || depth.is_named())

@@ -74,7 +74,7 @@ constexpr OpRules kBatchedGemm = {
     "batched_gemm",
     2,
     2,
-    kEpilogueOptions | OptionSet{Option::batch, Option::trans_a, Option::trans_b, Option::reduce},
+    kProductOptions | OptionSet{Option::batch, Option::trans_a, Option::trans_b, Option::reduce},
     check_batch,
     build,
     flops,

@@ -120,6 +120,6 @@ double flops(const Problem& problem) {
 
 }  // namespace
 
-constexpr OpRules kEinsum = {"einsum", 1, kMaxEinsumInputs, kEpilogueOptions, check, build, flops, equation_label_name};
+constexpr OpRules kEinsum = {"einsum", 1, kMaxEinsumInputs, kProductOptions, check, build, flops, equation_label_name};
 
 }  // namespace tilery::core

@@ -6,6 +6,8 @@
 #include "compiler/frontend/nests/product.hpp"
 #include "compiler/frontend/ops/ops.hpp"
 #include "compiler/frontend/ops/pack.hpp"
+#include "compiler/frontend/ops/quantized.hpp"
+#include "compiler/frontend/ops/words.hpp"
 #include "support/error.hpp"
 
 namespace tilery::core {
@@ -21,8 +23,10 @@ Ints matrix_labels(int64_t rank, int64_t batch_rank, int64_t row, int64_t column
 }
 
 Ints check(Problem& problem) {
+  Ints shape = matrix_product(problem).shape();
+  normalize_codes(problem);
   if (problem.packed_b) check_packable(problem);
-  return matrix_product(problem).shape();
+  return shape;
 }
 
 void add_packed_product(const Problem& problem, const Contraction& contraction, ProgramBuilder& builder) {
@@ -49,7 +53,9 @@ void add_packed_product(const Problem& problem, const Contraction& contraction, 
 
 void build(const Problem& problem, ProgramBuilder& builder) {
   const Contraction contraction = matrix_product(problem);
-  if (problem.packed_b && has_terms(problem, contraction)) {
+  if ((is_quantized(problem) || (problem.packed_b && packs_words(problem))) && has_terms(problem, contraction)) {
+    add_coded_product(problem, contraction, builder);
+  } else if (problem.packed_b && has_terms(problem, contraction)) {
     add_packed_product(problem, contraction, builder);
   } else {
     add_contraction(problem, contraction, builder);
@@ -94,7 +100,13 @@ std::string matrix_label_name(const Problem& /*problem*/, int64_t label) {
 }
 
 constexpr OpRules kMatmul = {
-    "matmul", 2,     2,     kEpilogueOptions | OptionSet{Option::trans_a, Option::trans_b, Option::packed_b},
-    check,    build, flops, matrix_label_name};
+    "matmul",
+    2,
+    2,
+    kProductOptions | kWeightOptions | OptionSet{Option::trans_a, Option::packed_b, Option::scale_a, Option::zero_a},
+    check,
+    build,
+    flops,
+    matrix_label_name};
 
 }  // namespace tilery::core

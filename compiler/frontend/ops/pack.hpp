@@ -9,13 +9,13 @@
 
 namespace tilery::core {
 
-// B, as a K by N matrix, cut into panels of columns: [panel][k][column in the panel]. The last panel is padded.
-// The header comes before them.
+// Unless it is packed in words: B, as a K by N matrix, cut into panels of columns: [panel][k][column in the panel]. The
+// last panel is padded. The header comes before them.
 struct Panels {
   // Of a pack, or of a matmul with packed_b.
   explicit Panels(const Problem& problem);
 
-  Tensor bytes() const;
+  int64_t bytes() const;
 
   // A matrix of the columns from `first`.
   struct Part {
@@ -33,6 +33,8 @@ struct Panels {
   int64_t width = 0;
 };
 
+// Of a pack, or of a matmul with packed_b.
+Tensor packed_bytes(const Problem& problem);
 void check_packable(const Problem& problem);
 
 }  // namespace tilery::core

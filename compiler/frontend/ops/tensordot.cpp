@@ -80,7 +80,7 @@ std::string label_name(const Problem& problem, int64_t label) {
 
 }  // namespace
 
-constexpr OpRules kTensordot = {"tensordot", 2,     2,     kEpilogueOptions | OptionSet{Option::axes, Option::perm},
+constexpr OpRules kTensordot = {"tensordot", 2,     2,     kProductOptions | OptionSet{Option::axes, Option::perm},
                                 check,       build, flops, label_name};
 
 }  // namespace tilery::core

@@ -14,13 +14,13 @@
 namespace tilery::core {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, DType>, 21> kOtherDTypeNames = {
-    {{"float64", DType::f64},    {"fp64", DType::f64},  {"double", DType::f64},    {"float32", DType::f32},
-     {"fp32", DType::f32},       {"float", DType::f32}, {"single", DType::f32},    {"float16", DType::f16},
-     {"fp16", DType::f16},       {"half", DType::f16},  {"bfloat16", DType::bf16}, {"int8", DType::i8},
-     {"uint8", DType::u8},       {"int16", DType::i16}, {"uint16", DType::u16},    {"int32", DType::i32},
-     {"uint32", DType::u32},     {"int64", DType::i64}, {"uint64", DType::u64},    {"complex64", DType::c64},
-     {"complex128", DType::c128}}};
+constexpr std::array<std::pair<std::string_view, DType>, 23> kOtherDTypeNames = {
+    {{"float64", DType::f64},     {"fp64", DType::f64},  {"double", DType::f64},    {"float32", DType::f32},
+     {"fp32", DType::f32},        {"float", DType::f32}, {"single", DType::f32},    {"float16", DType::f16},
+     {"fp16", DType::f16},        {"half", DType::f16},  {"bfloat16", DType::bf16}, {"int8", DType::i8},
+     {"uint8", DType::u8},        {"int16", DType::i16}, {"uint16", DType::u16},    {"int32", DType::i32},
+     {"uint32", DType::u32},      {"int64", DType::i64}, {"uint64", DType::u64},    {"complex64", DType::c64},
+     {"complex128", DType::c128}, {"int4", DType::i4},   {"uint4", DType::u4}}};
 
 // Among the values of an enum, from `first` to `last`.
 template <class Enum>
@@ -32,7 +32,7 @@ std::optional<Enum> find_named(std::string_view word, Enum first, Enum last) {
 }
 
 std::optional<DType> find_dtype(std::string_view word) {
-  if (const auto type = find_named(word, DType::f64, DType::c128)) return type;
+  if (const auto type = find_named(word, DType::f64, DType::u4)) return type;
   for (const auto& [name, type] : kOtherDTypeNames) {
     if (equals_in_any_case(word, name)) return type;
   }
@@ -137,7 +137,7 @@ class SpecParser {
   }
 
   DType dtype(std::string_view word) {
-    return known(find_dtype(word), "dtype", word, "f64, f32, f16, bf16, i8 to i64, u8 to u64, bool, c64, c128");
+    return known(find_dtype(word), "dtype", word, "f64, f32, f16, bf16, i4 to i64, u4 to u64, bool, c64, c128");
   }
 
   Order order(std::string_view expected) {
@@ -234,8 +234,17 @@ class SpecParser {
     if (option == Option::axis) problem_.axis = in_.integer();
     if (option == Option::alpha) problem_.alpha = scalar();
     if (option == Option::beta) problem_.beta = scalar();
-    for (const EpilogueTensor& each : kEpilogueTensors)
-      if (option == each.option) problem_.*each.field = tensor(dtype(required_word("a tensor")));
+    if (option == Option::precision) problem_.precision = precision();
+    if (option == Option::group) problem_.group = in_.integer();
+    for (const TensorOption& each : kTensorOptions) {
+      if (option != each.option) continue;
+      if (each.number != nullptr && !in_.rest().empty() && !is_letter(in_.rest().front())) {
+        problem_.*each.number = in_.integer();
+      } else {
+        problem_.*each.field =
+            tensor(dtype(required_word(each.number != nullptr ? "a whole number or a tensor" : "a tensor")));
+      }
+    }
     if (option == Option::act) problem_.activation = activation();
     if (option == Option::out) read_output();
   }
@@ -251,6 +260,13 @@ class SpecParser {
     if (in_.take("arg")) return {Scalar::Kind::arg};
     if (in_.take("each")) return {Scalar::Kind::each};
     return {.value = in_.number()};
+  }
+
+  Precision precision() {
+    const std::string_view word = required_word("a precision");
+    const std::optional<DType> type = find_dtype(word);
+    return known(find_named(type ? name_of(*type) : word, Precision::f32, Precision::i8), "precision", word,
+                 "f32, bf16, i8");
   }
 
   Activation activation() {

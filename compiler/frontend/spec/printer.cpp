@@ -33,11 +33,16 @@ std::string value_text(const Problem& problem, Option option) {
   if (option == Option::axis) return text(problem.axis);
   if (option == Option::alpha) return scalar_text(problem.alpha);
   if (option == Option::beta) return scalar_text(problem.beta);
-  for (const EpilogueTensor& each : kEpilogueTensors)
-    if (const auto& tensor = problem.*each.field; option == each.option && tensor)
-      return to_string(*tensor, problem.sizes);
+  if (option == Option::precision) return std::string(name_of(problem.precision));
+  if (option == Option::group && problem.group) return text(*problem.group);
+  for (const TensorOption& each : kTensorOptions) {
+    if (option != each.option) continue;
+    const auto& tensor = problem.*each.field;
+    return tensor ? to_string(*tensor, problem.sizes) : text(problem.*each.number);
+  }
   if (option == Option::act) return std::string(name_of(problem.activation));
-  if (option == Option::out && problem.out) return output_text(*problem.out, problem.input(0).type, problem.sizes);
+  if (option == Option::out && problem.out)
+    return output_text(*problem.out, problem.default_output_type(), problem.sizes);
   return "";
 }
 

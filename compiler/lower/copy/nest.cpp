@@ -39,6 +39,9 @@ class NestMover {
     walker_.walk(depth, static_cast<int>(schedule_.loops.size()), start, [&](const Block& block) {
       const Cursor& in = block.cursors[kA];
       const Cursor& out = block.cursors[kOut];
+      if (is_4_bit(nest_[kA].type))
+        return widen_codes(in.at, out.at,
+                           schedule_.tile.empty() ? 1 : static_cast<int>(block.spans[schedule_.vector_axis].size));
       if (schedule_.tile.size() == 1 && nest_.is_named(schedule_.tile.front().axis))
         if (const Reg count = block.spans[schedule_.tile.front().axis].reg; count != kNoReg)
           return lower_run(builder_, {nest_[kA].type, nest_[kOut].type, in.at, out.at, manner.runs}, count, kAnyRun);
@@ -73,6 +76,31 @@ class NestMover {
       }
       lower_copy_tile(builder_, tile, place);
     });
+  }
+
+  // Neighbouring 4-bit codes, whose address counts halves of bytes.
+  void widen_codes(Address in, Address out, int count) {
+    const Lanes words = {DType::u32, kShuffleGroupBytes / 4};
+    const auto with_bytes = [&](Opcode code, Reg value, uint32_t byte) {
+      return builder_.binary(code, words, value, builder_.constant_bits(words, byte * uint64_t{0x01010101}));
+    };
+    const Reg halves = builder_.pointer(in);
+    const Reg start = builder_.with_constant(Opcode::quotient, halves, 2);
+    const auto move = [&](int skipped) {
+      const Reg pairs = builder_.load({DType::u8, (skipped + count + 1) / 2}, {start});
+      const Reg high = builder_.shift(Opcode::shift_right, {DType::u8, kShuffleGroupBytes}, pairs, 4);
+      std::array<int16_t, kShuffleGroupBytes> order{};
+      for (int lane = 0; lane < count; ++lane)
+        order[lane] =
+            static_cast<int16_t>((skipped + lane) / 2 + (skipped + lane) % 2 * builder_.target().lanes(DType::u8));
+      Reg codes = builder_.shuffle(DType::u8, with_bytes(Opcode::bit_and, pairs, 0x0f), high, order);
+      // The sum carries from 8 on, which sets the upper half.
+      if (is_signed_code(nest_[kA].type))
+        codes = with_bytes(Opcode::bit_xor, with_bytes(Opcode::add, codes, 0x78), 0x78);
+      builder_.store({DType::u8, count}, out, codes);
+    };
+    builder_.when(
+        builder_.with_constant(Opcode::mask, halves, 1), Comparison::equal, 0, [&] { move(0); }, [&] { move(1); });
   }
 
   int64_t line() const { return kCacheLine / shape_.out_size; }

@@ -1,8 +1,10 @@
 #include "compiler/lower/sum/nest.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "compiler/analysis/packing.hpp"
+#include "compiler/lower/dot/inputs.hpp"
 #include "compiler/lower/sum/activation.hpp"
 #include "compiler/lower/sum/packing.hpp"
 #include "compiler/lower/sum/tile.hpp"
@@ -21,8 +23,10 @@ class SumLowering {
                                                                   microkernel_depth(nest, schedule)} {
     if (std::ranges::any_of(nest.epilogue, needs_scratch, &EpilogueOp::activation))
       context_.scratch = allocate(context_.tile.accumulators * builder.target().features.vector_bytes);
+    if (schedule.dot) dots_.emplace(context_, frame, [&](int64_t bytes) { return allocate(bytes); });
     for (const Packing& packing : schedule.packings)
-      buffers_[packing.operand] = allocate_block(packing, layouts_[packing.operand]);
+      if (!dots_ || packing.operand == kOut)
+        buffers_[packing.operand] = allocate_block(packing, layouts_[packing.operand]);
     context_.folding = folding_of(nest, schedule, context_.tile);
     if (context_.folding.depth != kNone)
       context_.totals = allocate(context_.tile.accumulators * schedule.splits * builder.target().features.vector_bytes);
@@ -36,7 +40,11 @@ class SumLowering {
                            out_is_packed || !parts.last_block.empty());
   }
 
-  void lower() { enter(0, walker_.whole(frame_)); }
+  void lower() {
+    Block whole = walker_.whole(frame_);
+    if (dots_) dots_->add_indices(whole);
+    enter(0, whole);
+  }
 
  private:
   Address allocate(int64_t bytes) {
@@ -70,29 +78,31 @@ class SumLowering {
 
   void pack_and_descend(int depth, const Block& block) {
     const std::vector<Packing>& packings = context_.schedule.packings;
-    if (depth != residual_depth_ && std::ranges::find(packings, depth, &Packing::depth) == packings.end())
+    if (!dots_ && depth != residual_depth_ && std::ranges::find(packings, depth, &Packing::depth) == packings.end())
       return descend(depth, block);
     Block packed = block;
     if (depth == residual_depth_) packed.cursors[kResiduals] = residuals_;
     for (const Packing& packing : packings) {
-      if (packing.depth != depth) continue;
+      if (packing.depth != depth || (dots_ && packing.operand != kOut)) continue;
       const Cursor& buffer = buffers_[packing.operand];
       if (packing.operand != kOut && !packing.is_shared)
         lower_packing(context_.builder, context_.nest, context_.schedule, packing, block, buffer.at, frame_);
       packed.cursors[packing.operand == kOut ? kPartialSums : int{packing.operand}] = buffer;
     }
+    if (dots_) dots_->pack(depth, packed);
     descend(depth, packed);
   }
 
   void descend(int depth, const Block& block) {
     if (depth < context_.microkernel_depth)
       return walker_.walk(depth, block, [&](const Block& inner) { enter(depth + 1, inner); });
-    finish_tile(context_, block, lower_microkernel(context_, block));
+    finish_tile(context_, block, dots_ ? lower_dot_microkernel(*dots_, block) : lower_microkernel(context_, block));
   }
 
   const Frame& frame_;
   LoopWalker walker_;
   TileContext context_;
+  std::optional<DotInputs> dots_;
   std::array<Layout, kRoles.size()> layouts_;
   std::array<Cursor, kRoles.size()> buffers_;
   int residual_depth_ = residual_depth(context_.nest, context_.schedule);

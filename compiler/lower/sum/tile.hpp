@@ -46,6 +46,13 @@ struct TileContext {
   // An operand's elements from a point on, along `lane_axis`.
   LaneAddresses elements(const Cursor& cursor, const Point& point, int lane_axis) const {
     LaneAddresses result = {cursor.at, lane_axis == kNone ? 0 : cursor.layout->strides[lane_axis], cursor.layout->type};
+    // Most of a compile's addresses take this way, which copies none of them.
+    if (cursor.layout->named_strides.empty() && point.end.shortfall == kNoReg && schedule.row_axes.empty()) {
+      for (size_t side = 0; side < schedule.tile.size(); ++side)
+        result.at.offset = wrapping_add(
+            result.at.offset, wrapping_multiply(point.index[side], cursor.layout->strides[schedule.tile[side].axis]));
+      return result;
+    }
     result.named_stride = cursor.layout->named_stride(lane_axis);
     if (point.end.shortfall != kNoReg && result.stride != 0) end_early(cursor, point, result);
     result.at = at_point(result.at, *cursor.layout, point);

@@ -164,7 +164,24 @@ CopyRecipe choose_recipe(const Nest& nest, const CopyShape& shape, const Target&
   return strips;
 }
 
+// For 4-bit codes, in the input's order.
+CopySchedule for_halves(const Nest& nest, int threads) {
+  CopySchedule schedule;
+  for (int axis = 0; axis < nest.rank(); ++axis) schedule.loops.push_back({axis, 1});
+  std::ranges::stable_sort(schedule.loops, {},
+                           [&](const Loop& loop) { return -std::abs(nest[kA].strides[loop.axis]); });
+  if (const int axis = axis_with_stride(nest, kA, 1); axis != kNone && nest[kOut].strides[axis] == 1) {
+    const int64_t count = std::min<int64_t>(nest.most(axis), kShuffleGroupBytes);
+    schedule.tile = {{axis, count}};
+    schedule.vector_axis = axis;
+    std::ranges::find(schedule.loops, axis, &Loop::axis)->step = count;
+  }
+  if (threads > 0) divide_into_tasks(nest, schedule, nest.rank(), written_bytes(nest), threads);
+  return schedule;
+}
+
 CopySchedule plan(const Nest& nest, const CopyShape& shape, CopyRecipe recipe, const Target& target, int threads) {
+  if (is_4_bit(nest[kA].type)) return for_halves(nest, threads);
   recipe.streams = recipe.streams && target.features.streaming_stores;
   CopySchedule schedule = plan_copy(nest, shape, recipe, target);
   if (threads > 0)

@@ -28,6 +28,13 @@ double all_loads(const Nest& nest, const CopySchedule& schedule, const Target& t
 
 std::string validation_error(const Nest& nest, const CopySchedule& schedule, const Target& target) {
   if (std::string error = loop_error(nest, schedule, target); !error.empty()) return error;
+  if (is_4_bit(nest[kA].type)) {
+    const int axis = schedule.vector_axis;
+    const bool is_row = schedule.tile.size() == 1 && axis != kNone && nest[kA].strides[axis] == 1 &&
+                        schedule.tile_count(axis) <= kShuffleGroupBytes;
+    if ((!schedule.tile.empty() && !is_row) || !schedule.prefetches.empty() || schedule.streaming)
+      return "4-bit codes move one by one, or up to 16 neighbours at a time, with no prefetch and no stream";
+  }
   if (std::ranges::any_of(schedule.tile, &TileSide::balanced)) return "a copy's tile cannot be balanced";
   if (schedule.vector_axis != kNone && nest[kOut].strides[schedule.vector_axis] != 1)
     return text("the output is not contiguous along the vector axis i", schedule.vector_axis);

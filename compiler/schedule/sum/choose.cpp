@@ -9,12 +9,14 @@
 #include "compiler/analysis/packing.hpp"
 #include "compiler/analysis/register_tile.hpp"
 #include "compiler/schedule/copy/choose.hpp"
+#include "compiler/schedule/dot/dot.hpp"
 #include "compiler/schedule/sum/blocking.hpp"
 #include "compiler/schedule/sum/code_size.hpp"
 #include "compiler/schedule/sum/cost.hpp"
 #include "compiler/schedule/sum/prefetching.hpp"
 #include "compiler/schedule/sum/threads.hpp"
 #include "compiler/schedule/validate.hpp"
+#include "support/error.hpp"
 
 namespace tilery::core {
 namespace {
@@ -59,7 +61,7 @@ SumSchedule finished(const Nest& nest, Tiling blocking, const Target& target, in
   if (blocking.cycles > kLongestChain) add_folding_loop(nest, schedule, target);
   if (blocking.cycles * growth_to_bounds(nest) >= kLeastCyclesPerThread || nest.count_argument != kNone)
     schedule = for_threads(nest, schedule, blocking.cycles, target, threads);
-  set_prefetches(nest, schedule, target);
+  if (!schedule.dot) set_prefetches(nest, schedule, target);
   choose_packing_copies(nest, schedule, target, threads);
   return std::move(schedule);
 }
@@ -73,9 +75,8 @@ Tiling scored(const Nest& nest, const SumSchedule& schedule, const Target& targe
 void choose_packing_copies(const Nest& nest, SumSchedule& schedule, const Target& target, int threads) {
   for (Packing& packing : schedule.packings) {
     if (packing.operand == kOut || !packing.copies.empty()) continue;
-    const PackingCopies copies(nest, schedule, packing, target);
-    for (size_t index = 0; index < static_cast<size_t>(copies.count()); ++index)
-      packing.copies.push_back(choose_packing_copy(copies.copy(index), target, packing.is_shared ? threads : 0));
+    for (const Nest& copy : copies_of(nest, schedule, packing, target))
+      packing.copies.push_back(choose_packing_copy(copy, target, packing.is_shared ? threads : 0));
   }
 }
 
@@ -83,7 +84,13 @@ SumSchedule choose_sum(const Nest& nest, const Target& target, int threads) {
   // Few calls have a sum of no terms, so its code should be short.
   if (!nest.has(kA) && nest.has_names()) return scalar_schedule(nest);
   Tiling best = {.cycles = HUGE_VAL};
-  double to_beat = HUGE_VAL;
+  for (const SumSchedule& schedule : dot_schedules(nest, target, Breadth::promising))
+    if (Tiling own = scored(nest, schedule, target); own.cycles < best.cycles) best = std::move(own);
+  if (nest.is_coded()) {
+    ensure(best.cycles < HUGE_VAL, "no dot product suits a coded sum");
+    return finished(nest, std::move(best), target, threads);
+  }
+  double to_beat = best.cycles;
   const AxisGroups groups = group_axes(nest);
   const bool in_l1 = fits_l1(nest, target);
   for (const Tiling& tiling :
@@ -110,7 +117,10 @@ std::vector<SumSchedule> sum_candidates(const Nest& nest, const Target& target, 
   std::vector<Tiling> all;
   const AxisGroups groups = group_axes(nest);
   const size_t tiles_each = tiles_beyond_l1(target) * (breadth == Breadth::promising ? 1 : 2);
-  for (const Tiling& tiling : find_tilings(nest, groups, target, tiles_each, breadth)) {
+  for (const SumSchedule& schedule : dot_schedules(nest, target, Breadth::every_family))
+    all.push_back(scored(nest, schedule, target));
+  for (const Tiling& tiling :
+       nest.is_coded() ? std::vector<Tiling>() : find_tilings(nest, groups, target, tiles_each, breadth)) {
     const auto first = std::ssize(all);
     for_each_blocking(nest, groups, tiling.schedule, target, [&](const SumSchedule& schedule) {
       if (std::ranges::find(all.begin() + first, all.end(), schedule, &Tiling::schedule) == all.end() &&

@@ -24,7 +24,7 @@ int only_reduction(const Nest& nest) {
 bool adds_in_order(const Nest& nest, const SumSchedule& schedule, const Target& target,
                    std::span<const int64_t> values) {
   const int axis = only_reduction(nest);
-  if (axis == kNone || axis == schedule.vector_axis || schedule.splits != 1) return false;
+  if (axis == kNone || axis == schedule.vector_axis || schedule.splits != 1 || schedule.dot) return false;
   // Without a loop, an accumulator starts as its first product, which may be -0 where the FMA gives +0.
   const int depth = microkernel_depth(nest, schedule);
   return last_loop(schedule, axis) >= depth &&

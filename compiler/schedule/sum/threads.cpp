@@ -154,7 +154,8 @@ class ThreadFitter {
 
 SumSchedule for_threads(const Nest& nest, const SumSchedule& schedule, double cycles, const Target& target,
                         int threads) {
-  const bool is_shared = threads > 1 && cycles >= 2 * kLeastCyclesPerThread && nest.count_argument == kNone;
+  const bool is_shared =
+      threads > 1 && cycles >= 2 * kLeastCyclesPerThread && nest.count_argument == kNone && !schedule.dot;
   return with_tasks(nest, is_shared ? ThreadFitter(nest, schedule, cycles, target, threads).fit() : schedule, cycles,
                     target, threads);
 }

@@ -5,6 +5,7 @@
 #include "compiler/analysis/cache_sets.hpp"
 #include "compiler/analysis/loops.hpp"
 #include "compiler/analysis/register_tile.hpp"
+#include "compiler/schedule/dot/dot.hpp"
 #include "compiler/schedule/prefetch.hpp"
 #include "compiler/schedule/sum/cost.hpp"
 #include "support/arithmetic.hpp"
@@ -302,10 +303,12 @@ double cycles_with_traffic(const Nest& nest, const SumSchedule& schedule, const 
 }
 
 double estimate_cycles(const Nest& nest, const SumSchedule& schedule, const Target& target) {
+  if (schedule.dot) return estimate_dot(nest, schedule, target).cycles();
   return cycles_with_traffic(nest, schedule, target, tile_cycles(nest, schedule, target, fits_l1(nest, target)));
 }
 
 Estimate estimate(const Nest& nest, const SumSchedule& schedule, const Target& target) {
+  if (schedule.dot) return estimate_dot(nest, schedule, target);
   Estimate tiles;
   tile_cycles(nest, schedule, target, fits_l1(nest, target), &tiles);
   return with_traffic(nest, schedule, target, tiles);

@@ -4,6 +4,7 @@
 #include "compiler/analysis/long_sum.hpp"
 #include "compiler/analysis/loops.hpp"
 #include "compiler/analysis/packing.hpp"
+#include "compiler/schedule/dot/dot.hpp"
 #include "compiler/schedule/validate.hpp"
 #include "support/text.hpp"
 
@@ -104,6 +105,10 @@ int64_t code_per_fma(const Nest& nest, const SumSchedule& schedule, const Regist
 
 std::string error_outside_copies(const Nest& nest, const SumSchedule& schedule, const Target& target) {
   if (std::string error = loop_error(nest, schedule, target); !error.empty()) return error;
+  if (schedule.dot || nest.is_coded()) {
+    const std::string error = dot_error(nest, schedule, target);
+    return error.empty() ? partial_sum_error(nest, schedule) : error;
+  }
   if (schedule.tile.size() > kMostTileSides) return text("the tile has more than ", kMostTileSides, " sides");
   if (schedule.streaming && nest.has_names()) return "a sum cannot stream where sizes have names";
   for (const Packing& packing : schedule.packings)
@@ -127,8 +132,8 @@ std::string validation_error(const Nest& nest, const SumSchedule& schedule, cons
   if (std::string error = error_outside_copies(nest, schedule, target); !error.empty()) return error;
   for (const Packing& packing : schedule.packings) {
     const std::string_view name = name_of(packing.operand);
-    const PackingCopies copies(nest, schedule, packing, target);
-    const auto count = packing.operand == kOut ? 0 : static_cast<size_t>(copies.count());
+    const std::vector<Nest> copies = copies_of(nest, schedule, packing, target);
+    const size_t count = copies.size();
     if (packing.copies.size() != count)
       return text("packing ", name, " takes ", count, " copies, not ", packing.copies.size(),
                   ": without the braces, the model schedules them");
@@ -137,7 +142,7 @@ std::string validation_error(const Nest& nest, const SumSchedule& schedule, cons
       const bool is_plain =
           !copy.streaming && !copy.aligned && (packing.is_shared || std::ranges::none_of(copy.loops, &Loop::parallel));
       const std::string error =
-          is_plain ? validation_error(copies.copy(index), copy, target) : "it cannot stream, align or be parallel";
+          is_plain ? validation_error(copies[index], copy, target) : "it cannot stream, align or be parallel";
       if (!error.empty()) return text("copy ", index, " that packs ", name, ": ", error);
     }
   }

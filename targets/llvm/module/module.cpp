@@ -137,8 +137,9 @@ void compile_or_throw(std::string_view ir, Sink object) {
 
 void disassemble_or_throw(const char* triple, std::string_view code,
                           FunctionRef<void(size_t, std::string_view)> instruction) {
-  const std::unique_ptr<void, void (*)(void*)> context(LLVMCreateDisasm(triple, nullptr, 0, nullptr, nullptr),
-                                                       LLVMDisasmDispose);
+  const char* features = triple[0] == 'x' ? "" : "+dotprod,+bf16";
+  const std::unique_ptr<void, void (*)(void*)> context(
+      LLVMCreateDisasmCPUFeatures(triple, "", features, nullptr, 0, nullptr, nullptr), LLVMDisasmDispose);
   if (!context) throw std::runtime_error(std::string("no disassembler for ") + triple);
   if (triple[0] == 'x') LLVMSetDisasmOptions(context.get(), LLVMDisassembler_Option_AsmPrinterVariant);  // Intel
   std::vector<uint8_t> bytes(code.begin(), code.end());

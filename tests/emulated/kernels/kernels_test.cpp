@@ -12,6 +12,7 @@
 #include "support/text.hpp"
 #include "targets/targets.hpp"
 #include "tests/frontend/random_problems.hpp"
+#include "tests/support/random_codes.hpp"
 #include "tests/support/random_nest.hpp"
 #include "tests/support/trial.hpp"
 
@@ -25,20 +26,20 @@ constexpr std::array<Isa, 2> kIsas = {Isa::avx512, Isa::neon};
 // An emulator is slow to start, so kernels run many at a time.
 class Batch {
  public:
-  explicit Batch(Isa isa) : target_(describe(isa)) {}
+  explicit Batch(const Target& target) : target_(target) {}
 
-  void add(const std::string& name, const Program& program, const Plan& plan, uint64_t seed) {
+  void add(const std::string& name, const Program& program, const Plan& plan, uint64_t seed, const Ints& sizes = {}) {
     if (jobs_.size() == kSize) run();
     const std::string& label = labels_.emplace_back(text(name, " for ", name_of(target_.isa), '\n', to_string(plan)));
     CAPTURE(label);
     validate(program, plan, target_);
     const VectorProgram lowered = lower(program, plan, target_);
     verify(lowered, target_);
-    jobs_.push_back(trials_.emplace_back(program, seed).job(lowered, emit(lowered, target_), seed % 2 == 0));
+    jobs_.push_back(trials_.emplace_back(program, seed, sizes).job(lowered, emit(lowered, target_), seed % 2 == 0));
   }
 
   void run() {
-    run_jobs(target_.isa, jobs_);
+    run_jobs(target_.isa, jobs_, target_.features.extensions);
     for (size_t i = 0; i < jobs_.size(); ++i) {
       CAPTURE(labels_[i]);
       CHECK_EQ(trials_[i].mismatch(jobs_[i]), "");
@@ -81,7 +82,7 @@ Program with_exact_scalars(Program program) {
 
 TEST_CASE("the conformance cases that are small enough") {
   for (const Isa isa : kIsas) {
-    Batch batch(isa);
+    Batch batch(describe(isa));
     int count = 0;
     for (const char* name : {"batched_gemm", "contraction", "matmul", "movement", "packed", "views"}) {
       std::ifstream file(text(TILERY_SOURCE_DIR "/tests/conformance/cases/", name, ".txt"));
@@ -101,7 +102,7 @@ TEST_CASE("the conformance cases that are small enough") {
 TEST_CASE("random specs under random schedules") {
   constexpr int kOperations = static_cast<int>(Operation::concat) + 1;
   for (const Isa isa : kIsas) {
-    Batch batch(isa);
+    Batch batch(describe(isa));
     for (int seed = 0; seed < cases(100, 2000); ++seed) {
       std::mt19937 random(seed);
       const Problem problem = random_problem(static_cast<Operation>(seed / 2 % kOperations), random).problem;
@@ -112,9 +113,23 @@ TEST_CASE("random specs under random schedules") {
   }
 }
 
+TEST_CASE("dot products under random schedules") {
+  uint64_t seed = 0;
+  for (const char* cpu : {"skylake-x", "ice-lake", "cortex-a72", "neoverse-n1", "neoverse-v2"}) {
+    const Target& target = describe_cpu(cpu);
+    Batch batch(target);
+    for (int count = cases(40, 600); count > 0; --count, ++seed) {
+      const CodedProgram coded = random_coded_program(seed);
+      const Plan plan = seed % 3 == 0 ? choose_plan(coded.program, target) : random_plan(coded.program, target, seed);
+      batch.add(coded.spec, coded.program, plan, seed, coded.all_sizes.front());
+    }
+    batch.run();
+  }
+}
+
 TEST_CASE("random nests under random schedules") {
   for (const Isa isa : kIsas) {
-    Batch batch(isa);
+    Batch batch(describe(isa));
     for (int seed = 0; seed < cases(100, 2000); ++seed) {
       const Program program = random_sum(seed);
       batch.add(to_string(program), program, random_plan(program, describe(isa), seed), seed);

@@ -52,15 +52,16 @@ void RandomVectors::step() {
     record(values_.back());
     values_.pop_back();
   }
-  const int choice = w_.below(spare() < kMostTemporaries ? 7 : 12);
+  const int choice = w_.below(spare() < kMostTemporaries ? 7 : 13);
   if (choice < 2) return move();
   if (choice < 3) return write();
   if (choice < 4) return integer_arithmetic();
   if (choice < 7) return shuffle();
-  choice < 10 ? real_arithmetic() : convert();
+  if (choice < 10) return real_arithmetic();
+  choice < 12 ? convert() : products();
 }
 
-DType RandomVectors::any_type() { return static_cast<DType>(w_.below(kDTypeCount)); }
+DType RandomVectors::any_type() { return static_cast<DType>(w_.below(static_cast<int>(DType::c128) + 1)); }
 
 Lanes RandomVectors::lanes_of(DType type) {
   const int whole = w_.target().lanes(type);
@@ -166,10 +167,14 @@ void RandomVectors::write() {
 }
 
 void RandomVectors::integer_arithmetic() {
-  const Opcode code = w_.one_of(
-      {Opcode::add, Opcode::subtract, Opcode::bit_and, Opcode::bit_or, Opcode::shift_left, Opcode::shift_right});
-  const bool is_bitwise = code == Opcode::bit_and || code == Opcode::bit_or;
-  const Lanes lanes = lanes_of(is_bitwise ? any_type() : w_.one_of({DType::u32, DType::u64}));
+  using enum DType;
+  const Opcode code = w_.one_of({Opcode::add, Opcode::subtract, Opcode::multiply, Opcode::maximum, Opcode::bit_and,
+                                 Opcode::bit_or, Opcode::bit_xor, Opcode::shift_left, Opcode::shift_right});
+  DType type = w_.one_of({i16, i32, u32, u64});
+  if (code == Opcode::bit_and || code == Opcode::bit_or || code == Opcode::bit_xor) type = any_type();
+  if (code == Opcode::multiply || code == Opcode::maximum) type = code == Opcode::multiply ? i32 : u32;
+  if (code == Opcode::shift_right && w_.one_in(3)) type = w_.one_of({u8, u16});
+  const Lanes lanes = lanes_of(type);
   Value a = operand(lanes);
   if (code == Opcode::shift_left || code == Opcode::shift_right) {
     const Reg shifted = w_.shift(code, lanes, a.reg, w_.below(8 * int64_t{size_of(lanes.type)}));
@@ -178,6 +183,28 @@ void RandomVectors::integer_arithmetic() {
   Value b = operand(lanes);
   if (w_.one_in(2)) std::swap(a, b);
   keep({w_.binary(code, lanes, a.reg, b.reg), known_lanes(lanes, lanes.type, a.known & b.known)});
+}
+
+// Of integers: machines round the dot product of bf16 in their own ways, so only whole kernels test that.
+void RandomVectors::products() {
+  using enum DType;
+  const Multiply& multiply = w_.target().multiplies[w_.below(std::ssize(w_.target().multiplies))];
+  if (is_float(multiply.sum)) return;
+  const Lanes lanes = lanes_of(multiply.sum);
+  Value a = operand(lanes);
+  if (multiply.sum == i16) a.reg = w_.shift(Opcode::shift_right, {u8, lanes.bytes()}, a.reg, 1);
+  if (!multiply.accumulates) {
+    const Value b = operand(lanes);
+    return keep(
+        {w_.binary(Opcode::multiply_pairs, lanes, a.reg, b.reg), known_lanes(lanes, lanes.type, a.known & b.known)});
+  }
+  const Value start = operand(lanes);
+  const Reg sum = w_.shift(Opcode::shift_left, lanes, start.reg, 1);
+  const Value b = operand(lanes);
+  const int lane = w_.target().features.fma_by_lane && w_.one_in(2) ? w_.below(w_.target().lanes(i32)) : -1;
+  w_.dot(lanes, sum, multiply.a, a.reg, multiply.b, b.reg, lane);
+  const uint64_t known_in_b = lane < 0 ? b.known : lane_is_known(b.known, i32, lane) ? kAllKnown : 0;
+  keep({w_.shift(Opcode::shift_right, lanes, sum, 0), known_lanes(lanes, i32, start.known & a.known & known_in_b)});
 }
 
 // Machines differ in which NaN they give, so each becomes all ones.
@@ -221,8 +248,19 @@ void RandomVectors::real_arithmetic() {
 
 void RandomVectors::convert() {
   using enum DType;
-  const auto [from, to] = w_.one_of<std::pair<DType, DType>>(
-      {{f16, f32}, {f32, f16}, {f64, f32}, {f32, f64}, {i8, f32}, {u8, f32}, {u16, u32}, {u32, u16}});
+  const auto [from, to] = w_.one_of<std::pair<DType, DType>>({{f16, f32},
+                                                              {f32, f16},
+                                                              {f64, f32},
+                                                              {f32, f64},
+                                                              {i8, f32},
+                                                              {u8, f32},
+                                                              {u16, u32},
+                                                              {u32, u16},
+                                                              {i32, f32},
+                                                              {f32, i32},
+                                                              {i32, i16},
+                                                              {i32, i8},
+                                                              {i32, u8}});
   const int count = lanes_of(size_of(from) > size_of(to) ? from : to).count;
   const Lanes source = {from, count};
   const Lanes lanes = {to, count};
@@ -233,6 +271,10 @@ void RandomVectors::convert() {
     value = without_nan(source, value);
   }
   if (to == u16) value.reg = w_.shift(Opcode::shift_right, source, value.reg, 16);
+  if (from == i32 && to != f32)
+    value.reg = w_.shift(Opcode::shift_right, {to == u8 ? u32 : i32, count}, value.reg, 32 - bits_of(to));
+  // Its exponent is then at most 16.
+  if (to == i32) value.reg = w_.binary(Opcode::bit_and, source, value.reg, w_.constant_bits(source, 0xc7ffffff));
   value = {w_.convert_once(lanes, from, value.reg), known_lanes(lanes, from, value.known)};
   keep(to == f32 || to == f64 ? canonical(lanes, value) : value);
 }

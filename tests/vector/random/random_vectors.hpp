@@ -40,6 +40,7 @@ class RandomVectors {
   void write();
   void integer_arithmetic();
   void real_arithmetic();
+  void products();
   void convert();
   void shuffle();
   std::vector<int16_t> shuffle_indices(core::Lanes lanes, int sources);
