@@ -22,11 +22,10 @@ void drop_needless_indirection(Nest& nest) {
   nest.indirect_axis = kNone;
 }
 
-// Such an axis keeps its direction, and is never merged.
+// K of a coded sum, and the columns of weights in words, keep their direction and are never merged.
 bool is_pinned(const Nest& nest, int axis) {
-  return nest.is_coded() && (axis == nest.rank() - 1 || std::ranges::any_of(nest.operands, [&](const Operand& operand) {
-                               return operand.jumps_along(axis);
-                             }));
+  if (!nest.is_coded()) return false;
+  return axis == nest.rank() - 1 || (!nest[kB].jumps.empty() && nest.moves(kB, axis));
 }
 
 // Reverses the axis if the first operand that moves along it moves backward.

@@ -58,6 +58,16 @@ TEST_CASE("a product of codes is right in several blocks of K, of rows and of co
   }
 }
 
+TEST_CASE("packed words are right beside an output that runs backward, and beside rows that repeat") {
+  for (const char* spec : {"matmul f32[3,40] i4[40,8] scale_b=f32[8] out=f32[3,8]:[9,-1]",
+                           "matmul f32[3,40] i4[40,20] scale_b=f32[20] out=f32[3,20]:[-20,-1]",
+                           "matmul u8[16,32]:[0,1] u8[1,2,16]:[0,17,1].reshape(1,32) trans_b zero_a=7"}) {
+    const Program program = nests_of(spec);
+    for (uint64_t seed = 0; seed < 8; ++seed)
+      CHECK_EQ(fault_of(program, random_plan(program, describe_cpu("zen3"), seed), describe_cpu("zen3"), seed), "");
+  }
+}
+
 TEST_CASE("an instruction is taken by its rate on the core") {
   const std::string bf16 = "matmul bf16[256,512] bf16[512,512] trans_b precision=bf16";
   CHECK_EQ(dot_of(bf16, "zen5"), "bf16*bf16");

@@ -63,6 +63,7 @@ class DotPlanner {
     };
     for (int axis = 0; axis < k_axis_; ++axis) {
       if (axis == taken || axis == nest_.indirect_axis || side_moves(nest_, still, axis)) continue;
+      if (still == kA && form_.is_prepacked && !nest_.moves(kB, axis)) continue;
       if (best == kNone || worth(axis) > worth(best)) best = axis;
     }
     return best;

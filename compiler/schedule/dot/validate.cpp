@@ -76,6 +76,8 @@ std::string panel_error(const Nest& nest, const SumSchedule& schedule, const Dot
     if (each.operand == kA || (each.operand == kB && !shape.is_prepacked))
       return "only out and packed weights are prefetched";
   for (int axis = 0; shape.is_prepacked && axis < shape.k_axis; ++axis) {
+    if (axis == shape.column_axis && !nest.moves(kB, axis))
+      return "the lanes must lie along the columns of packed weights";
     if (!nest.moves(kB, axis)) continue;
     const int64_t count = schedule.tile_count(axis);
     if (axis != shape.column_axis || schedule.side(axis)->balanced ||
