@@ -145,7 +145,8 @@ def pack(
 
     zero_code = int(zero) if isinstance(zero, (int, np.integer)) else 0
     tensors = {"": weights, "scale_b": scale, "zero_b": None if isinstance(zero, (int, np.integer)) else zero}
-    words, arrays, described = [], {}, []
+    words, arrays = [], {}
+    described: list[tuple[int, int, int] | None] = []
     for option, tensor in tensors.items():
         if tensor is None:
             described.append(None)
