@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <tuple>
 
-#include "compiler/analysis/conversion.hpp"
 #include "compiler/analysis/loops.hpp"
+#include "compiler/analysis/register_tile.hpp"
 #include "support/arithmetic.hpp"
 
 namespace tilery::core {
 namespace {
-
-constexpr int kReorderedSteps = 8;
 
 // Whether neighbouring steps share a byte throughout a 4-bit operand.
 bool lies_in_pairs(const Operand& b) {
@@ -23,7 +21,7 @@ bool lies_in_pairs(const Operand& b) {
 
 DType word_type(const Operand& b) {
   if (is_float(b.type)) return DType::bf16;
-  return !b.jumps.empty() || lies_in_pairs(b) ? b.type : in_whole_bytes(b.type);
+  return b.lies_in_words() || lies_in_pairs(b) ? b.type : in_whole_bytes(b.type);
 }
 
 // An odd number of lines, so that rows fall into different sets of L1.
@@ -63,7 +61,7 @@ DotForm::DotForm(const Nest& nest, const Dot& own, const Target& target)
     : dot(own),
       multiply(target.multiply(dot.a, dot.b)),
       by_lane(target.features.fma_by_lane && multiply->accumulates),
-      is_prepacked(!nest[kB].jumps.empty()),
+      is_prepacked(nest[kB].lies_in_words()),
       in_blocks(is_prepacked && nest[kB].strides.back() > 1),
       words(word_type(nest[kB])),
       least_steps(in_blocks ? kPaddedSteps : steps_in_word(words)),
@@ -89,7 +87,7 @@ DotForm::DotForm(const Nest& nest, const Dot& own, const Target& target)
   recodes = has_records() || reorders || (is_code(nest[kA].type) && nest[kA].type != dot.a);
   // NEON multiplies pairs in two halves, and keeps its masks in registers throughout.
   if (target.features.fma_by_lane && !multiply->accumulates) spare_registers = 3;
-  finishing_registers = 1 + std::max(1, convert_temporaries(nest.sum_type, nest[kOut].type));
+  finishing = finishing_registers(nest);
 }
 
 std::vector<WordField> DotForm::fields(int64_t steps, int steps_in_field) const {
@@ -120,8 +118,7 @@ int64_t DotForm::registers(int64_t rows, int64_t vectors, bool has_runs) const {
   int64_t stepping = (holds_b(rows, vectors) ? vectors : all_rows) + 1;
   if (!multiply->accumulates || (extracts() && !holds_b(rows, vectors))) ++stepping;
   const int rescaling = (has_column_scale ? 1 : 0) + (has_row_sum ? 1 : 0) + 1;
-  return std::max(sums + std::max<int64_t>(stepping, rescaling) + spare_registers,
-                  rows * vectors + finishing_registers);
+  return std::max(sums + std::max<int64_t>(stepping, rescaling) + spare_registers, rows * vectors + finishing);
 }
 
 DotShape::DotShape(const Nest& nest, const SumSchedule& schedule, const Target& target)

@@ -21,6 +21,9 @@ constexpr int64_t kLeastRun = 16;
 constexpr int64_t kLongestShortRun = 32;
 constexpr int64_t kLongestRun = 1 << 14;
 
+// Packing a changes the order of steps only within so many.
+constexpr int kReorderedSteps = 8;
+
 // What packing a notes for each run of each row, at these bytes.
 enum RunRecord : uint8_t {
   kRowScale = 0,   // f32
@@ -81,7 +84,7 @@ struct DotForm {
   bool reorders = false;
   bool recodes = false;  // packing a takes more than a copy
   int spare_registers = 0;
-  int finishing_registers = 2;
+  int finishing = 2;  // registers
 };
 
 // For a schedule whose loops and packings are valid.

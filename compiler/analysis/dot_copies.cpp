@@ -5,6 +5,7 @@
 #include "compiler/analysis/cache_sets.hpp"
 #include "compiler/analysis/dot.hpp"
 #include "compiler/analysis/loops.hpp"
+#include "compiler/analysis/packing.hpp"
 #include "support/arithmetic.hpp"
 
 namespace tilery::core {
@@ -19,7 +20,8 @@ class CopyMaker {
     if (!shape_.stages) return {};
     Nest& copy = start(kA, shape_.staged_type, 0);
     add_lines(copy, kA, shape_.row_axis, shape_.staged_pitch / size_of(shape_.staged_type));
-    add_axis(copy, count(DotCopy::kRest, shape_.block_steps, typical_steps_, varies_), 1, along(kA, shape_.k_axis));
+    add_copy_axis(copy, count(DotCopy::kRest, shape_.block_steps, typical_steps_, varies_), 1,
+                  along(kA, shape_.k_axis));
     return finish();
   }
 
@@ -31,24 +33,14 @@ class CopyMaker {
   }
 
  private:
-  struct Count {
-    NamedExtent extent;
-    int64_t typical = 1;
-  };
-  struct Stride {
-    Size size;
-    int64_t typical = 0;
-  };
-
-  static Count count(int name, int64_t most, int64_t typical, bool varies) {
+  static CopyExtent count(int name, int64_t most, int64_t typical, bool varies) {
     return {{varies ? Size{1, {name}} : Size{most}, most}, varies ? std::clamp<int64_t>(typical, 1, most) : most};
   }
   bool varies(int axis) const {
     return nest_.is_named(axis) || block_sizes(nest_, schedule_, target_, axis, depth_).size() > 1;
   }
-  Stride along(int operand, int axis, int64_t steps = 1) const {
-    return {nest_.operands[operand].stride(axis) * steps,
-            wrapping_multiply(nest_.operands[operand].strides[axis], steps)};
+  CopyStride along(int operand, int axis, int64_t steps = 1) const {
+    return stride_along(nest_.operands[operand], axis, steps);
   }
 
   Nest& start(int operand, DType type, int64_t bytes) {
@@ -57,30 +49,16 @@ class CopyMaker {
         .nest;
   }
 
-  static void add_axis(Nest& copy, const Count& count, int64_t out_stride, const Stride& in_stride) {
-    const int axis = copy.add_axis(count.typical);
-    copy[kOut].strides[axis] = out_stride;
-    copy[kA].strides[axis] = in_stride.typical;
-    if (count.extent.size.is_named()) {
-      copy.named_extents.resize(copy.rank());
-      copy.named_extents[axis] = count.extent;
-    }
-    if (in_stride.size.is_named()) {
-      copy[kA].named_strides.resize(copy.rank());
-      copy[kA].named_strides[axis] = in_stride.size;
-    }
-  }
-
   // The block's rows or columns.
   void add_lines(Nest& copy, int operand, int axis, int64_t out_stride, bool halves = false) const {
     if (axis == kNone) return;
-    Stride stride = along(operand, axis);
+    CopyStride stride = along(operand, axis);
     const int64_t most = nest_.is_named(axis) ? largest_block(nest_, schedule_, axis, depth_)
                                               : block_sizes(nest_, schedule_, target_, axis, depth_).front();
     if (halves) stride = {{stride.size.factor / 2, stride.size.names}, stride.typical / 2};
     if (halves && stride.size.is_named()) stride.typical = std::max<int64_t>(std::abs(stride.typical), 2);
-    add_axis(copy, count(DotCopy::kLines, most, block_size(nest_, schedule_, axis, depth_), varies(axis)), out_stride,
-             stride);
+    add_copy_axis(copy, count(DotCopy::kLines, most, block_size(nest_, schedule_, axis, depth_), varies(axis)),
+                  out_stride, stride);
   }
 
   // Whole words, and then what is left of K. Pairs of 4-bit codes move as bytes.
@@ -90,8 +68,8 @@ class CopyMaker {
     const int64_t together = steps_in_word(type);
     const auto elements = [&](int64_t steps) { return in_pairs ? ceil_div(steps, 2) : steps; };
     const int64_t most = elements(shape_.block_steps);
-    const Count words = count(DotCopy::kWholeWords, std::max<int64_t>(most / together, varies_ ? 1 : 0),
-                              elements(typical_steps_) / together, varies_);
+    const CopyExtent words = count(DotCopy::kWholeWords, std::max<int64_t>(most / together, varies_ ? 1 : 0),
+                                   elements(typical_steps_) / together, varies_);
     const auto begin = [&]() -> Nest& {
       Nest& copy = start(kB, type, 0);
       if (in_pairs) copy[kA].type = type;
@@ -101,15 +79,15 @@ class CopyMaker {
     const int64_t row = shape_.panel_columns * together;
     if (most >= together) {
       Nest& copy = begin();
-      add_axis(copy, words, row, along(kB, shape_.k_axis, together));
-      add_axis(copy, count(0, together, together, false), 1, along(kB, shape_.k_axis));
+      add_copy_axis(copy, words, row, along(kB, shape_.k_axis, together));
+      add_copy_axis(copy, fixed_extent(together), 1, along(kB, shape_.k_axis));
     }
     const int64_t rest = elements(nest_.extent(shape_.k_axis).factor) % together;
     if (rest == 0 &&
         (!nest_.is_named(shape_.k_axis) || nest_.extent(shape_.k_axis).factor % steps_in_word(shape_.words) == 0))
       return;
     Nest& copy = begin();
-    add_axis(copy, count(DotCopy::kRest, varies_ ? together - 1 : rest, 1, varies_), 1, along(kB, shape_.k_axis));
+    add_copy_axis(copy, count(DotCopy::kRest, varies_ ? together - 1 : rest, 1, varies_), 1, along(kB, shape_.k_axis));
     copy[kOut].add_offset(words.extent.size * row);
     copy[kA].add_offset(words.extent.size * along(kB, shape_.k_axis, together).size);
   }
@@ -121,9 +99,9 @@ class CopyMaker {
     for (const Jump& jump : nest_.operands[operand].jumps) {
       const bool is_one_block = shape_.block_steps == nest_.extents.back();
       const int64_t groups = ceil_div(shape_.block_steps, jump.period);
-      add_axis(copy, count(DotCopy::kGroups, groups + (is_one_block ? 0 : 1), groups, !is_one_block),
-               shape_.panel_columns,
-               {jump.elements, jump.elements.is_named() ? kPageBytes + kCacheLine : jump.elements.factor});
+      add_copy_axis(copy, count(DotCopy::kGroups, groups + (is_one_block ? 0 : 1), groups, !is_one_block),
+                    shape_.panel_columns,
+                    {jump.elements, jump.elements.is_named() ? kPageBytes + kCacheLine : jump.elements.factor});
     }
   }
 

@@ -18,8 +18,6 @@ int64_t padded(int64_t count, int lanes) {
   return count < lanes ? static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(count))) : round_up(count, lanes);
 }
 
-PackingCopies::Count fixed(int64_t count) { return {{{count}, count}, count}; }
-
 }  // namespace
 
 PackedLayout packed_layout(const Nest& nest, const SumSchedule& schedule, const Packing& packing,
@@ -75,6 +73,26 @@ int64_t shared_bytes_before(const Nest& nest, const SumSchedule& schedule, Role 
   return bytes;
 }
 
+CopyExtent fixed_extent(int64_t count) { return {{{count}, count}, count}; }
+
+CopyStride stride_along(const Operand& input, int axis, int64_t steps) {
+  return {input.stride(axis) * steps, wrapping_multiply(input.strides[axis], steps)};
+}
+
+void add_copy_axis(Nest& copy, const CopyExtent& count, int64_t out_stride, const CopyStride& in_stride) {
+  const int axis = copy.add_axis(count.typical);
+  copy[kOut].strides[axis] = out_stride;
+  copy[kA].strides[axis] = in_stride.typical;
+  if (count.extent.size.is_named()) {
+    copy.named_extents.resize(copy.rank());
+    copy.named_extents[axis] = count.extent;
+  }
+  if (in_stride.size.is_named()) {
+    copy[kA].named_strides.resize(copy.rank());
+    copy[kA].named_strides[axis] = in_stride.size;
+  }
+}
+
 PackingCopies::PackingCopies(const Nest& nest, const SumSchedule& schedule, const Packing& packing,
                              const Target& target)
     : input_(&nest[packing.operand]),
@@ -92,8 +110,8 @@ PackingCopies::PackingCopies(const Nest& nest, const SumSchedule& schedule, cons
                                                          : std::array<TileRun, 3>{{{1, span}}};
       Piece piece = {span};
       for (const TileRun& run : runs) {
-        piece.panels = fixed(run.count);
-        piece.size = fixed(run.size);
+        piece.panels = fixed_extent(run.count);
+        piece.size = fixed_extent(run.size);
         if (run.count > 0) pieces_[axis].push_back(piece);
         piece.first_element.factor += run.count * run.size;
         piece.first_panel.factor += run.count;
@@ -108,11 +126,11 @@ void PackingCopies::add_named_pieces(const Nest& nest, const SumSchedule& schedu
   const int64_t tile = schedule.tile_count(axis);
   const Size panels = {1, {name_of_panels(axis)}};
   const Size rest = {1, {name_of_rest(axis)}};
-  if (!has_panels(axis)) return pieces_[axis].push_back({0, fixed(1), {{rest, most}, typical}});
+  if (!has_panels(axis)) return pieces_[axis].push_back({0, fixed_extent(1), {{rest, most}, typical}});
   if (most >= tile)
-    pieces_[axis].push_back({0, {{panels, most / tile}, std::max<int64_t>(typical / tile, 1)}, fixed(tile)});
+    pieces_[axis].push_back({0, {{panels, most / tile}, std::max<int64_t>(typical / tile, 1)}, fixed_extent(tile)});
   if (const int64_t most_rest = std::min(most, tile - 1); nest.extent(axis).factor % tile != 0)
-    pieces_[axis].push_back({0, fixed(1), {{rest, most_rest}, most_rest}, panels * tile, panels});
+    pieces_[axis].push_back({0, fixed_extent(1), {{rest, most_rest}, most_rest}, panels * tile, panels});
 }
 
 double PackingCopies::count() const {
@@ -123,26 +141,13 @@ double PackingCopies::count() const {
 
 Nest PackingCopies::copy(size_t index) const {
   Nest nest = {.operands = {{.type = type_}, {.type = input_->type}}};
-  const auto add_axis = [&](const Count& count, int64_t stride, int input_axis, int64_t steps) {
-    const int axis = nest.add_axis(count.typical);
-    nest[kOut].strides[axis] = stride;
-    nest[kA].strides[axis] = wrapping_multiply(input_->strides[input_axis], steps);
-    if (count.extent.size.is_named()) {
-      nest.named_extents.resize(nest.rank());
-      nest.named_extents[axis] = count.extent;
-    }
-    if (input_->is_named(input_axis)) {
-      nest[kA].named_strides.resize(nest.rank());
-      nest[kA].named_strides[axis] = input_->stride(input_axis) * steps;
-    }
-  };
   auto later = static_cast<size_t>(count());
   for (int axis = 0; axis < std::ssize(pieces_); ++axis) {
     if (pieces_[axis].empty()) continue;
     later /= pieces_[axis].size();
     const Piece& piece = pieces_[axis][index / later % pieces_[axis].size()];
-    add_axis(piece.panels, layout_.panel_strides[axis], axis, piece.size.typical);
-    add_axis(piece.size, layout_.strides[axis], axis, 1);
+    add_copy_axis(nest, piece.panels, layout_.panel_strides[axis], stride_along(*input_, axis, piece.size.typical));
+    add_copy_axis(nest, piece.size, layout_.strides[axis], stride_along(*input_, axis));
     nest[kOut].add_offset(piece.first_panel * layout_.panel_strides[axis]);
     nest[kA].add_offset(piece.first_element * input_->stride(axis));
   }

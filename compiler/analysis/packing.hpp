@@ -13,7 +13,6 @@ struct PackedLayout {
   std::vector<int64_t> strides;
   std::vector<int64_t> panel_strides;  // from tile to tile; 0 on an axis that is not cut into panels
   int64_t elements = 1;
-  bool operator==(const PackedLayout&) const = default;
 };
 
 PackedLayout packed_layout(const Nest& nest, const SumSchedule& schedule, const Packing& packing, const Target& target);
@@ -21,6 +20,19 @@ PackedLayout packed_layout(const Nest& nest, const SumSchedule& schedule, const 
 // The shared packings of a sum lie one after another. These are the bytes of those before the operand's, or for kOut
 // of all.
 int64_t shared_bytes_before(const Nest& nest, const SumSchedule& schedule, Role operand, const Target& target);
+
+// An axis of a packing copy, and its input's stride along it.
+struct CopyExtent {
+  NamedExtent extent;
+  int64_t typical = 1;
+};
+struct CopyStride {
+  Size size;
+  int64_t typical = 0;
+};
+CopyExtent fixed_extent(int64_t count);
+CopyStride stride_along(const Operand& input, int axis, int64_t steps = 1);
+void add_copy_axis(Nest& copy, const CopyExtent& count, int64_t out_stride, const CopyStride& in_stride);
 
 // The copies that pack an input's block. A copy nest has constant extents, so a block needs another one for each size
 // that it can have along an axis, and for each size of its panels. Along a named axis, the copies have two names of
@@ -30,21 +42,13 @@ class PackingCopies {
   static int name_of_panels(int axis) { return -1 - 2 * axis; }
   static int name_of_rest(int axis) { return -2 - 2 * axis; }
 
-  struct Count {
-    NamedExtent extent;
-    int64_t typical = 1;
-
-    bool operator==(const Count&) const = default;
-  };
   // A run of equal panels of one axis, in a block that covers `span` elements of it, or any number if that is 0.
   struct Piece {
     int64_t span = 1;
-    Count panels;
-    Count size;
+    CopyExtent panels;
+    CopyExtent size;
     Size first_element;
     Size first_panel;
-
-    bool operator==(const Piece&) const = default;
   };
 
   PackingCopies(const Nest& nest, const SumSchedule& schedule, const Packing& packing, const Target& target);
@@ -56,7 +60,6 @@ class PackingCopies {
   double count() const;
   // Canonical. The last axis's choice varies fastest with the index.
   Nest copy(size_t index) const;
-  bool operator==(const PackingCopies&) const = default;
 
  private:
   void add_named_pieces(const Nest& nest, const SumSchedule& schedule, int axis, int depth);

@@ -70,6 +70,13 @@ int64_t assign_inputs(const Nest& nest, const SumSchedule& schedule, const Targe
 
 }  // namespace
 
+int finishing_registers(const Nest& nest) {
+  // A store may need a narrowed copy of an accumulator, and one more register to scatter it or to sum its lanes.
+  int registers = 1 + std::max(1, convert_temporaries(nest.sum_type, nest[kOut].type));
+  for (const EpilogueOp& op : nest.epilogue) registers = std::max(registers, op.registers());
+  return registers;
+}
+
 RegisterTile register_tile(const Nest& nest, const SumSchedule& schedule, const Target& target) {
   RegisterTile tile;
   tile.type = nest.sum_type;
@@ -90,10 +97,7 @@ RegisterTile register_tile(const Nest& nest, const SumSchedule& schedule, const 
   // Compensating a long sum takes two registers, between the steps that use the inputs'.
   const int64_t summing =
       tile.accumulators * schedule.splits + std::max<int64_t>(assign_inputs(nest, schedule, target, tile), 2);
-  // A store may need a narrowed copy of an accumulator, and one more register to scatter it or to sum its lanes.
-  int finishing = 1 + std::max(1, convert_temporaries(tile.type, nest[kOut].type));
-  for (const EpilogueOp& op : nest.epilogue) finishing = std::max(finishing, op.registers());
-  tile.registers = std::max(summing, tile.accumulators + finishing);
+  tile.registers = std::max(summing, tile.accumulators + finishing_registers(nest));
   // Shuffling lanes together takes a register for a window, and those that the shuffle itself may need.
   tile.spare_windows = target.features.vector_registers - tile.registers - 1 - target.features.shuffle_temporaries;
   return tile;

@@ -31,6 +31,9 @@ struct RegisterTile {
 
 RegisterTile register_tile(const Nest& nest, const SumSchedule& schedule, const Target& target);
 
+// The registers that the epilogue and the stores need besides the accumulators.
+int finishing_registers(const Nest& nest);
+
 // The microkernel is the tile with the loops from this depth on: they are reductions, and sum in the accumulators.
 int microkernel_depth(const Nest& nest, const SumSchedule& schedule);
 

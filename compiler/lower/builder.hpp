@@ -143,6 +143,9 @@ class Builder {
   Reg binary(Opcode code, Lanes lanes, Reg a, Reg b, Reg dst = kNoReg) {
     return define(vector(code, lanes, dst, a, b));
   }
+  Reg with_bits(Opcode code, Lanes lanes, Reg a, uint64_t bits) {
+    return binary(code, lanes, a, constant_bits(lanes, bits));
+  }
   void fma(Lanes lanes, Reg sum, Reg a, Reg b) { emit(vector(Opcode::fma, lanes, sum, a, b)); }
   void fma_lane(Lanes lanes, Reg sum, Reg a, Reg b, int lane) {
     emit(vector(Opcode::fma_lane, lanes, sum, a, b, lane));

@@ -25,7 +25,7 @@ void drop_needless_indirection(Nest& nest) {
 // K of a coded sum, and the columns of weights in words, keep their direction and are never merged.
 bool is_pinned(const Nest& nest, int axis) {
   if (!nest.is_coded()) return false;
-  return axis == nest.rank() - 1 || (!nest[kB].jumps.empty() && nest.moves(kB, axis));
+  return axis == nest.rank() - 1 || (nest[kB].lies_in_words() && nest.moves(kB, axis));
 }
 
 // Reverses the axis if the first operand that moves along it moves backward.

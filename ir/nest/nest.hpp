@@ -54,6 +54,7 @@ struct Operand {
   // The elements that so many steps of an axis go from its index 0, where the operand has no names.
   int64_t distance(int axis, int64_t steps) const;
   bool jumps_along(int axis) const { return std::ranges::count(jumps, axis, &Jump::axis) > 0; }
+  bool lies_in_words() const { return !jumps.empty(); }  // of b
   bool indirect() const { return place == Place::address_list || place == Place::argument_run; }
   bool operator==(const Operand&) const = default;
 };
@@ -121,7 +122,7 @@ struct Nest {
   bool moves(Role role, int axis) const { return has(role) && moves(operands[role], axis); }
   // Whether b holds integers, or lies in words. Such a sum has one reduction, which is its last axis and may have only
   // one step. Its schedule must name a dot product.
-  bool is_coded() const { return has(kB) && (!is_float(operands[kB].type) || !operands[kB].jumps.empty()); }
+  bool is_coded() const { return has(kB) && (!is_float(operands[kB].type) || operands[kB].lies_in_words()); }
   bool is_reduction(int axis) const { return !moves(operands[kOut], axis); }
   bool is_counted(int axis) const { return axis == indirect_axis && count_argument != kNone; }
   bool is_named(int axis) const { return !named_extents.empty() && named_extents[axis].size.is_named(); }

@@ -30,17 +30,6 @@ std::pair<int64_t, int64_t> reach(const tilery_tensor& tensor) {
   return result;
 }
 
-bool has_order(const tilery_tensor& tensor, tilery_order order) {
-  if (std::count(tensor.shape, tensor.shape + tensor.rank, 0) > 0) return true;
-  int64_t expected = 1;
-  for (int step = 0; step < tensor.rank; ++step) {
-    const int axis = order == TILERY_ORDER_F ? step : tensor.rank - 1 - step;
-    if (tensor.shape[axis] > 1 && tensor.strides[axis] != expected) return false;
-    expected *= tensor.shape[axis];
-  }
-  return true;
-}
-
 nb::object allocate_in_numpy(const tilery_tensor& layout) {
   for (const tilery_order order : {TILERY_ORDER_C, TILERY_ORDER_F}) {
     if (layout.strides != nullptr ? has_order(layout, order) : layout.order == order) {
@@ -183,6 +172,17 @@ tilery_dtype parse_dtype(nb::handle dtype) {
   const auto* match = std::ranges::find_if(kDTypes, [&](const DTypeNames& each) { return each.name == name; });
   if (match == kDTypes.end()) raise(PyExc_TypeError, "Tilery lacks the dtype ", name);
   return static_cast<tilery_dtype>(match - kDTypes.begin());
+}
+
+bool has_order(const tilery_tensor& tensor, tilery_order order) {
+  if (std::count(tensor.shape, tensor.shape + tensor.rank, 0) > 0) return true;
+  int64_t expected = 1;
+  for (int step = 0; step < tensor.rank; ++step) {
+    const int axis = order == TILERY_ORDER_F ? step : tensor.rank - 1 - step;
+    if (tensor.shape[axis] > 1 && tensor.strides[axis] != expected) return false;
+    expected *= tensor.shape[axis];
+  }
+  return true;
 }
 
 }  // namespace tilery::python

@@ -52,6 +52,9 @@ class Array {
   bool addressable_ = true;
 };
 
+// Whether a tensor with strides is dense in that order.
+bool has_order(const tilery_tensor& tensor, tilery_order order);
+
 // For alpha or beta: refuses what it would for an array, such as a gradient that turning it into numbers would lose.
 void check_scalar(nb::handle value, const char* name);
 

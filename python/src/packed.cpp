@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "python/src/array.hpp"
 #include "python/src/errors.hpp"
 #include "python/src/numpy.hpp"
 
@@ -16,13 +17,6 @@ constexpr auto kNames = [] {
   }
   return names;
 }();
-
-bool is_row_major(const tilery_tensor& tensor) {
-  int64_t stride = 1;
-  for (int axis = tensor.rank - 1; axis >= 0; stride *= tensor.shape[axis--])
-    if (tensor.shape[axis] > 1 && tensor.strides[axis] != stride) return false;
-  return true;
-}
 
 }  // namespace
 
@@ -69,7 +63,7 @@ int64_t* PackedWeights::name_rows(tilery_problem& problem, tilery_tensor& a,
   problem.sizes = sizes_.data();
   problem.size_count = sizes_.size();
   const auto name = [&](tilery_tensor& tensor) {
-    if (is_row_major(tensor)) tensor.strides = nullptr;
+    if (has_order(tensor, TILERY_ORDER_C)) tensor.strides = nullptr;
     std::vector<int64_t>& shape = shapes_.emplace_back(tensor.shape, tensor.shape + tensor.rank);
     for (int axis = std::max(tensor.rank - 1 - names, 0); axis + 1 < tensor.rank; ++axis)
       if (const int index = axis + 1 + names - tensor.rank; shape[axis] == values_[index])

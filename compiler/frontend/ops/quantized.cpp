@@ -108,12 +108,12 @@ class CodedProduct {
   }
 
   // Returns its axis, which it adds if K is 1.
-  static int put_k_last(Nest& nest) {
+  int put_k_last(Nest& nest) const {
     int old = 0;
     while (old < nest.rank() && !nest.is_reduction(old)) ++old;
     const bool exists = old < nest.rank();
     const int axis = nest.add_axis(exists ? nest.extents[old] : 1);
-    if (!nest.labels.empty()) nest.labels.push_back({"k"});
+    if (builder_.has_labels()) nest.labels.push_back({"k"});
     if (!exists) return axis;
     nest.extents[old] = 1;
     if (nest.is_named(old)) std::swap(nest.named_extents[old], nest.named_extents[axis]);
@@ -125,12 +125,11 @@ class CodedProduct {
   }
 
   // Only weights in words jump along N, which is then the one other axis along which they move.
-  void place_jumps(Nest& nest, int k_axis) const {
+  static void place_jumps(Nest& nest, int k_axis) {
     int n_axis = 0;
     while (n_axis < k_axis && nest[kB].strides[n_axis] == 0) ++n_axis;
     for (Operand& operand : nest.operands)
       for (Jump& jump : operand.jumps) jump.axis = jump.axis == kLabelK ? k_axis : n_axis;
-    if (builder_.has_labels() && nest.labels.empty()) nest.labels = {{"k"}};
   }
 
   const Problem& problem_;

@@ -81,9 +81,6 @@ class NestMover {
   // Neighbouring 4-bit codes, whose address counts halves of bytes.
   void widen_codes(Address in, Address out, int count) {
     const Lanes words = {DType::u32, kShuffleGroupBytes / 4};
-    const auto with_bytes = [&](Opcode code, Reg value, uint32_t byte) {
-      return builder_.binary(code, words, value, builder_.constant_bits(words, byte * uint64_t{0x01010101}));
-    };
     const Reg halves = builder_.pointer(in);
     const Reg start = builder_.with_constant(Opcode::quotient, halves, 2);
     const auto move = [&](int skipped) {
@@ -93,10 +90,12 @@ class NestMover {
       for (int lane = 0; lane < count; ++lane)
         order[lane] =
             static_cast<int16_t>((skipped + lane) / 2 + (skipped + lane) % 2 * builder_.target().lanes(DType::u8));
-      Reg codes = builder_.shuffle(DType::u8, with_bytes(Opcode::bit_and, pairs, 0x0f), high, order);
+      Reg codes =
+          builder_.shuffle(DType::u8, builder_.with_bits(Opcode::bit_and, words, pairs, 0x0f0f0f0f), high, order);
       // The sum carries from 8 on, which sets the upper half.
       if (is_signed_code(nest_[kA].type))
-        codes = with_bytes(Opcode::bit_xor, with_bytes(Opcode::add, codes, 0x78), 0x78);
+        codes = builder_.with_bits(Opcode::bit_xor, words, builder_.with_bits(Opcode::add, words, codes, 0x78787878),
+                                   0x78787878);
       builder_.store({DType::u8, count}, out, codes);
     };
     builder_.when(

@@ -228,21 +228,20 @@ Reg DotInputs::load_field(Cursor words, const Point& columns, const WordField& f
 }
 
 Reg DotInputs::extract(Reg words, int width, int field, DType type) const {
-  const auto with_bits = [&](Opcode code, Reg value, uint32_t bits) {
-    return builder.binary(code, {DType::u32, width}, value, builder.constant_bits({DType::u32, width}, bits));
-  };
+  const Lanes whole = {DType::u32, width};
   const auto shifted = [&](Opcode code, DType lanes, Reg value, int bits) {
     return bits == 0 ? value : builder.shift(code, {lanes, width * steps_in_word(lanes)}, value, bits);
   };
   if (shape.words == type && !is_4_bit(type)) return words;
   if (shape.words == DType::bf16)
     return field == 0 ? shifted(Opcode::shift_left, DType::u32, words, 16)
-                      : with_bits(Opcode::bit_and, words, 0xffff0000);
+                      : builder.with_bits(Opcode::bit_and, whole, words, 0xffff0000);
   const int bits = bits_of(shape.words);
   if (is_code(type)) {
-    if (shape.shift_b != 0) words = with_bits(Opcode::bit_xor, words, bits == 4 ? 0x88888888 : 0x80808080);
+    if (shape.shift_b != 0)
+      words = builder.with_bits(Opcode::bit_xor, whole, words, bits == 4 ? 0x88888888 : 0x80808080);
     if (bits == 8) return words;
-    return field == 0 ? with_bits(Opcode::bit_and, words, 0x0f0f0f0f)
+    return field == 0 ? builder.with_bits(Opcode::bit_and, whole, words, 0x0f0f0f0f)
                       : shifted(Opcode::shift_right, DType::u8, words, 4);
   }
   const bool is_short = type == DType::i16;
@@ -252,7 +251,8 @@ Reg DotInputs::extract(Reg words, int width, int field, DType type) const {
     words = shifted(Opcode::shift_right, lanes, shifted(Opcode::shift_left, lanes, words, above), bits_of(type) - bits);
   } else {
     words = shifted(Opcode::shift_right, is_short ? DType::u16 : DType::u32, words, bits * field);
-    if (above > 0) words = with_bits(Opcode::bit_and, words, greatest_code(shape.words) * (is_short ? 0x10001 : 1));
+    if (above > 0)
+      words = builder.with_bits(Opcode::bit_and, whole, words, greatest_code(shape.words) * (is_short ? 0x10001 : 1));
   }
   return is_short ? words : builder.convert_once({DType::f32, width}, DType::i32, words);
 }

@@ -100,10 +100,10 @@ class Recoder {
     if (sum != kNoReg) note_sum(record, sum);
   }
 
-  // In the type that the dot product takes. A chunk has at least the 8 steps that are reordered.
+  // In the type that the dot product takes.
   void recode_chunk(Reg factor, Reg sum) {
     const DType type = shape_.dot.a;
-    const int together = shape_.is_integer() ? std::max(floats_.count, 8) : floats_.count;
+    const int together = shape_.is_integer() ? std::max(floats_.count, kReorderedSteps) : floats_.count;
     for (int64_t step = 0; step < shape_.chunk; step += together) {
       Reg words = recoded(step, factor, sum);
       if (together > floats_.count || shape_.reorders) {

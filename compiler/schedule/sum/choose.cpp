@@ -117,6 +117,7 @@ std::vector<SumSchedule> sum_candidates(const Nest& nest, const Target& target, 
   std::vector<Tiling> all;
   const AxisGroups groups = group_axes(nest);
   const size_t tiles_each = tiles_beyond_l1(target) * (breadth == Breadth::promising ? 1 : 2);
+  // Dot products have so few schedules that all are worth a trial.
   for (const SumSchedule& schedule : dot_schedules(nest, target, Breadth::every_family))
     all.push_back(scored(nest, schedule, target));
   for (const Tiling& tiling :
