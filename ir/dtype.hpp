@@ -26,8 +26,18 @@ constexpr std::string_view name_of(DType type) {
 
 constexpr bool is_float(DType type) { return type <= DType::bf16; }
 
+constexpr bool is_complex(DType type) { return type == DType::c64 || type == DType::c128; }
+
+// Of a complex number's real and imaginary part. Any other type is its own only part.
+constexpr DType part_type(DType type) {
+  return type == DType::c64 ? DType::f32 : type == DType::c128 ? DType::f64 : type;
+}
+constexpr int parts_of(DType type) { return is_complex(type) ? 2 : 1; }
+
 // The type in which products are summed, where they or their result have this type.
-constexpr DType sum_type(DType type) { return type == DType::f64 || type == DType::i32 ? type : DType::f32; }
+constexpr DType sum_type(DType type) {
+  return type == DType::f64 || type == DType::i32 || is_complex(type) ? type : DType::f32;
+}
 
 constexpr int bits_of(DType type) { return is_4_bit(type) ? 4 : 8 * size_of(type); }
 

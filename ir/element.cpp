@@ -108,8 +108,19 @@ void store_element(DType type, void* address, double value) {
     value = std::isnan(value) ? 0 : std::clamp<double>(value, least_code(type), greatest_code(type));
     value -= std::remainder(value, 1);  // whatever the thread's rounding mode
   }
-  if (type == DType::c64 || type == DType::c128) std::memset(address, 0, size_of(type));
+  if (is_complex(type)) std::memset(address, 0, size_of(type));
   with_type(type, [&](auto zero) { store(address, static_cast<decltype(zero)>(value)); });
+}
+
+std::complex<double> load_complex(DType type, const void* address) {
+  if (!is_complex(type)) return load_element(type, address);
+  return {load_element(type, address), load_element(part_type(type), address, 1)};
+}
+
+void store_complex(DType type, void* address, std::complex<double> value) {
+  store_element(type, address, value.real());
+  if (is_complex(type))
+    store_element(part_type(type), static_cast<char*>(address) + size_of(part_type(type)), value.imag());
 }
 
 double rounded(DType type, double value) {

@@ -151,7 +151,7 @@ struct Target {
         std::ranges::find_if(multiplies, [&](const Multiply& each) { return each.a == a && each.b == b; });
     return found == multiplies.end() ? nullptr : &*found;
   }
-  const Multiply& fma(DType type) const { return multiplies[type == DType::f64 ? 1 : 0]; }
+  const Multiply& fma(DType type) const { return multiplies[part_type(type) == DType::f64 ? 1 : 0]; }
 };
 
 }  // namespace tilery::core

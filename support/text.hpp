@@ -38,4 +38,10 @@ std::string joined(const Range& parts, const char* separator = ",") {
   return result;
 }
 
+// As a spec writes a scalar: 2, 2j or 0.5-2j.
+inline std::string complex_text(double real, double imaginary) {
+  if (imaginary == 0) return text(real);
+  return real == 0 ? text(imaginary, 'j') : text(real, imaginary < 0 ? "" : "+", imaginary, 'j');
+}
+
 }  // namespace tilery::core

@@ -85,6 +85,9 @@ void for_each_element(const Nest& nest, const core::Operand& operand, void* cons
   }
 }
 
+// It bounds each part of a product as an absolute value bounds a real one.
+double taxicab(std::complex<double> value) { return std::abs(value.real()) + std::abs(value.imag()); }
+
 bool is_scalar(const Nest& nest, int operand) {
   return std::ranges::any_of(nest.epilogue,
                              [&](const core::EpilogueOp& op) { return op.takes_scalar() && op.operand == operand; });
@@ -211,12 +214,25 @@ class Checker {
       const char* bits = std::exchange(next, next + size_of(type));
       ++result_.elements;
       if (std::memcmp(bits, want, size_of(type)) == 0) return;
-      const Element element{type, load_element(type, bits), load_element(type, want)};
-      differences.push_back({want, element});
-      if (const double error = std::abs(element.got - element.want); std::isfinite(error))
-        result_.largest_error = std::max(result_.largest_error, error);
+      if (tolerance_.has_sums() && is_complex(type)) return compare_parts(type, bits, want, differences);
+      add_difference({want, {type, load_element(type, bits), load_element(type, want)}}, differences);
     });
     return differences;
+  }
+
+  // Both parts are measured against the same magnitude, which is real and so lies at the element's start.
+  void compare_parts(DType type, const char* bits, const std::byte* right, std::vector<Difference>& differences) {
+    const std::complex<double> got = load_complex(type, bits);
+    const std::complex<double> want = load_complex(type, right);
+    if (std::isnan(taxicab(got)) && std::isnan(taxicab(want))) return;
+    if (got.real() != want.real()) add_difference({right, {part_type(type), got.real(), want.real()}}, differences);
+    if (got.imag() != want.imag()) add_difference({right, {part_type(type), got.imag(), want.imag()}}, differences);
+  }
+
+  void add_difference(const Difference& difference, std::vector<Difference>& differences) {
+    differences.push_back(difference);
+    if (const double error = std::abs(difference.element.got - difference.element.want); std::isfinite(error))
+      result_.largest_error = std::max(result_.largest_error, error);
   }
 
   // In every operand and constant, but for weights with codes or in words. It also drops the activations.
@@ -225,18 +241,21 @@ class Checker {
       for (Nest& nest : phase.nests) {
         std::erase_if(nest.epilogue,
                       [](const core::EpilogueOp& op) { return op.activation != core::Activation::none; });
-        for (core::EpilogueOp& op : nest.epilogue) op.constant = replacement(op.constant, true);
+        for (core::EpilogueOp& op : nest.epilogue)
+          op.constant = replacement(taxicab({op.constant, std::exchange(op.imaginary, 0)}), true);
       }
     }
     for_each_run([&](const Nest& nest, void* const* args) {
       for (int index = 0; index < std::ssize(nest.operands); ++index) {
         const DType type = nest.operands[index].type;
         const core::Codes& codes = nest.codes[core::kB];
-        if (!is_float(type) || (nest.is_coded() && (index == core::kB || index == codes.scale || index == codes.zero)))
+        if (!is_float(part_type(type)) ||
+            (nest.is_coded() && (index == core::kB || index == codes.scale || index == codes.zero)))
           continue;
         const bool scalar = is_scalar(nest, index);
-        for_each_element(nest, nest.operands[index], args,
-                         [&](std::byte* x) { store_element(type, x, replacement(load_element(type, x), scalar)); });
+        for_each_element(nest, nest.operands[index], args, [&](std::byte* x) {
+          store_element(type, x, replacement(taxicab(load_complex(type, x)), scalar));
+        });
       }
     });
   }

@@ -59,7 +59,7 @@ Peak peak_for(const core::Problem& problem, const core::Work& work, const core::
               int64_t rotated_bytes) {
   if (work.flops == 0) return memcpy_peak(static_cast<int64_t>(work.bytes / 2), rotated_bytes);
   const bool is_interpreter = options.target->isa == core::Isa::interpreter;
-  return fma_peak(sum_type(problem.input(0).type), work.flops / options.threads,
+  return fma_peak(part_type(problem.sum_type()), work.flops / options.threads,
                   is_interpreter ? core::describe(core::host_isa()) : *options.target);
 }
 

@@ -41,11 +41,12 @@ Format format_of(core::DType type) {
 void Tolerance::add_sum(const core::Nest& nest, double terms, bool small_integers) {
   ++sums_;
   // Twice, since the reference may round as often as the kernel.
-  const double in_epilogue = 2 * std::max(4.0, static_cast<double>(nest.epilogue.size()));
+  const double in_epilogue = 2 * std::max(4.0, static_cast<double>(nest.epilogue.size())) * parts_of(nest.sum_type);
   const double in_terms = small_integers && terms < kMostExactTerms ? 0 : 2 * terms;
   random_error_ += in_epilogue + std::min(in_terms, kLongSumError);
   worst_error_ += in_epilogue + std::min(in_terms, kWorstLongSumError);
   has_codes_ |= nest.is_coded();
+  is_complex_ |= is_complex(nest.sum_type);
   quantizes_ |= nest.precision == core::Precision::i8 && !small_integers;
   if (nest.precision == core::Precision::bf16) {
     flushes_ = true;
@@ -71,8 +72,8 @@ bool Tolerance::allows(const Element& element, Bound bound) const {
   if (std::isfinite(magnitude)) return rounding_explains(element, bound);
   if (ceiling == 0) return false;
   // An input is infinite. An activation can make that finite again, and only some problems may turn it into NaN.
-  if (has_codes_ && !std::isfinite(got) && !std::isfinite(want)) return true;
-  const bool may_give_nan = has_codes_ || has_curve_ || has_factors_ || sums_ > 1;
+  if ((has_codes_ || is_complex_) && !std::isfinite(got) && !std::isfinite(want)) return true;
+  const bool may_give_nan = has_codes_ || is_complex_ || has_curve_ || has_factors_ || sums_ > 1;
   return (std::isfinite(got) && std::isfinite(want)) || (may_give_nan && (std::isnan(got) || std::isnan(want)));
 }
 

@@ -5,7 +5,7 @@
 
 namespace tilery::cli {
 
-// One element of the output.
+// One element of the output, or one part of a complex one.
 struct Element {
   core::DType type;
   double got;
@@ -44,6 +44,7 @@ class Tolerance {
   double worst_error_ = 0;
   bool has_curve_ = false;  // gelu or silu
   bool has_codes_ = false;
+  bool is_complex_ = false;
   bool quantizes_ = false;
   bool flushes_ = false;  // subnormals
   bool has_factors_ = false;

@@ -87,7 +87,7 @@ DotForm::DotForm(const Nest& nest, const Dot& own, const Target& target)
   recodes = has_records() || reorders || (is_code(nest[kA].type) && nest[kA].type != dot.a);
   // NEON multiplies pairs in two halves, and keeps its masks in registers throughout.
   if (target.features.fma_by_lane && !multiply->accumulates) spare_registers = 3;
-  finishing = finishing_registers(nest);
+  finishing = finishing_registers(nest, target);
 }
 
 std::vector<WordField> DotForm::fields(int64_t steps, int steps_in_field) const {

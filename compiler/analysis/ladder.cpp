@@ -103,6 +103,8 @@ std::vector<Rung> ladder_of(const Nest& nest, const Schedule& schedule, const Ta
 
 bool masks_ragged_vector(const Nest& nest, const Schedule& schedule, const Target& target) {
   const int axis = schedule.vector_axis;
+  // No mask has lanes of 16 bytes.
+  if (nest.sum_type == DType::c128) return false;
   if (!target.features.masked_moves || schedule.tail != Tail::partial) return false;
   for (int index = 0; index < std::ssize(nest.operands); ++index) {
     const int64_t stride = nest.operands[index].strides[axis];

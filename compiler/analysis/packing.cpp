@@ -23,7 +23,7 @@ int64_t padded(int64_t count, int lanes) {
 PackedLayout packed_layout(const Nest& nest, const SumSchedule& schedule, const Packing& packing,
                            const Target& target) {
   PackedLayout layout = {std::vector<int64_t>(nest.rank()), std::vector<int64_t>(nest.rank())};
-  const int64_t element_bytes = size_of(nest.sum_type);
+  const int64_t element_bytes = size_of(nest.packed_type(packing.operand));
   const auto unplaced = [&](int axis) { return nest[packing.operand].strides[axis] != 0 && layout.strides[axis] == 0; };
   const auto size = [&](int axis) { return largest_block(nest, schedule, axis, packing.depth); };
   const auto place = [&](int64_t& stride, int64_t count) {
@@ -68,7 +68,9 @@ int64_t shared_bytes_before(const Nest& nest, const SumSchedule& schedule, Role 
   for (const Packing& packing : schedule.packings) {
     if (!packing.is_shared) continue;
     if (packing.operand == operand) break;
-    bytes += round_up(packed_layout(nest, schedule, packing, target).elements * size_of(nest.sum_type), kCacheLine);
+    bytes +=
+        round_up(packed_layout(nest, schedule, packing, target).elements * size_of(nest.packed_type(packing.operand)),
+                 kCacheLine);
   }
   return bytes;
 }
@@ -96,7 +98,7 @@ void add_copy_axis(Nest& copy, const CopyExtent& count, int64_t out_stride, cons
 PackingCopies::PackingCopies(const Nest& nest, const SumSchedule& schedule, const Packing& packing,
                              const Target& target)
     : input_(&nest[packing.operand]),
-      type_(nest.sum_type),
+      type_(nest.packed_type(packing.operand)),
       layout_(packed_layout(nest, schedule, packing, target)),
       pieces_(nest.rank()) {
   for (int axis = 0; axis < nest.rank(); ++axis) {

@@ -8,7 +8,7 @@
 
 namespace tilery::core {
 
-// In elements of the sum's type.
+// In elements of the operand's packed type.
 struct PackedLayout {
   std::vector<int64_t> strides;
   std::vector<int64_t> panel_strides;  // from tile to tile; 0 on an axis that is not cut into panels

@@ -1,6 +1,7 @@
 #include "compiler/analysis/register_tile.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "compiler/analysis/conversion.hpp"
 #include "compiler/analysis/dot.hpp"
@@ -20,13 +21,14 @@ int64_t vectors_of(const TileSide& side, const SumSchedule& schedule, const Regi
 }
 
 DType loaded_type(const Nest& nest, const SumSchedule& schedule, Role role) {
-  return schedule.packing(role) != nullptr ? nest.sum_type : nest[role].type;
+  return schedule.packing(role) != nullptr ? nest.packed_type(role) : nest[role].type;
 }
 
 int lane_axis_of(const Nest& nest, const SumSchedule& schedule, const Target& target, const RegisterTile& tile,
                  Role role) {
   if (schedule.vector_axis == kNone || tile.reduces_lanes || !schedule.row_axes.empty() ||
-      nest.moves(role, schedule.vector_axis) || loaded_type(nest, schedule, role) != tile.type)
+      nest.moves(role, schedule.vector_axis) || loaded_type(nest, schedule, role) != tile.type ||
+      (tile.parted != kOut && tile.parted != role))
     return kNone;
   const Packing* packing = schedule.packing(role);
   const auto strides =
@@ -48,6 +50,20 @@ int64_t values_of(const Nest& nest, const SumSchedule& schedule, const RegisterT
   return values;
 }
 
+// A real input has one part, and a splat takes either part for the price of a load. Any other needs shuffles, so the
+// one with fewer values is taken apart.
+void choose_parted(const Nest& nest, const SumSchedule& schedule, RegisterTile& tile) {
+  const auto in_lanes = [&](Role role) {
+    const auto moves = [&](int axis) { return axis != kNone && nest.moves(role, axis); };
+    return moves(schedule.vector_axis) || std::ranges::any_of(schedule.row_axes, moves) || tile.reduces_lanes;
+  };
+  tile.parted = std::ranges::min({kA, kB}, {}, [&](Role role) {
+    return std::tuple(is_complex(nest[role].type), in_lanes(role), values_of(nest, schedule, tile, role));
+  });
+  tile.parts = nest.fmas_per_term();
+  tile.parts_by_shuffle = in_lanes(tile.parted);
+}
+
 // Chooses the held input, and returns the registers that a step needs besides the accumulators.
 int64_t assign_inputs(const Nest& nest, const SumSchedule& schedule, const Target& target, RegisterTile& tile) {
   if (!nest.has(kA)) return 0;
@@ -56,7 +72,10 @@ int64_t assign_inputs(const Nest& nest, const SumSchedule& schedule, const Targe
     std::swap(tile.held, tile.streamed);
     return 1 + converting;
   }
-  if (values_of(nest, schedule, tile, kB) < values_of(nest, schedule, tile, kA)) std::swap(tile.held, tile.streamed);
+  if (is_complex(tile.type)) choose_parted(nest, schedule, tile);
+  const auto each_value = [&](Role role) { return role == tile.parted && tile.lane_axis == kNone ? tile.parts : 1; };
+  const auto if_held = [&](Role role) { return (values_of(nest, schedule, tile, role) - 1) * each_value(role); };
+  if (if_held(kB) < if_held(kA)) std::swap(tile.held, tile.streamed);
   for (int attempt = 0; target.features.fma_by_lane && attempt < 2; ++attempt) {
     tile.lane_axis = lane_axis_of(nest, schedule, target, tile, tile.held);
     if (tile.lane_axis != kNone) break;
@@ -64,17 +83,22 @@ int64_t assign_inputs(const Nest& nest, const SumSchedule& schedule, const Targe
   }
   const int64_t held = values_of(nest, schedule, tile, tile.held);
   const bool used_once = tile.lane_axis == kNone && held == tile.accumulators;
-  return (used_once ? 1 : held) + 1 +
+  // Spreading a real input over complex lanes moves it between groups.
+  const int spreading = tile.parts_by_shuffle && tile.parts == 1 ? target.features.shuffle_temporaries : 0;
+  return (used_once ? 1 : held) * each_value(tile.held) + each_value(tile.streamed) + spreading +
          std::max(converting, convert_temporaries(loaded_type(nest, schedule, kB), tile.type));
 }
 
 }  // namespace
 
-int finishing_registers(const Nest& nest) {
+int finishing_registers(const Nest& nest, const Target& target) {
   // A store may need a narrowed copy of an accumulator, and one more register to scatter it or to sum its lanes.
   int registers = 1 + std::max(1, convert_temporaries(nest.sum_type, nest[kOut].type));
   for (const EpilogueOp& op : nest.epilogue) registers = std::max(registers, op.registers());
-  return registers;
+  if (!is_complex(nest.sum_type) || nest.epilogue.empty()) return registers;
+  // A complex factor's two parts, their signs, and a value with its parts swapped.
+  constexpr int kComplexFactor = 4;
+  return std::max(kComplexFactor, 2 + target.features.shuffle_temporaries);
 }
 
 RegisterTile register_tile(const Nest& nest, const SumSchedule& schedule, const Target& target) {
@@ -95,9 +119,9 @@ RegisterTile register_tile(const Nest& nest, const SumSchedule& schedule, const 
     return tile;
   }
   // Compensating a long sum takes two registers, between the steps that use the inputs'.
-  const int64_t summing =
-      tile.accumulators * schedule.splits + std::max<int64_t>(assign_inputs(nest, schedule, target, tile), 2);
-  tile.registers = std::max(summing, tile.accumulators + finishing_registers(nest));
+  const int64_t summing = tile.accumulators * schedule.splits * nest.fmas_per_term() +
+                          std::max<int64_t>(assign_inputs(nest, schedule, target, tile), 2);
+  tile.registers = std::max(summing, tile.accumulators + finishing_registers(nest, target));
   // Shuffling lanes together takes a register for a window, and those that the shuffle itself may need.
   tile.spare_windows = target.features.vector_registers - tile.registers - 1 - target.features.shuffle_temporaries;
   return tile;

@@ -36,7 +36,7 @@ Json residence_of(const Nest& nest, const SumSchedule& schedule, Role role, cons
     --depth;
   const bool is_reused = depth > 0;
   const double bytes = packing != nullptr
-                           ? block_elements(nest, schedule, role, packing->depth) * size_of(nest.sum_type)
+                           ? block_elements(nest, schedule, role, packing->depth) * size_of(nest.packed_type(role))
                            : block_bytes(nest, schedule, role, depth);
   return {{"packed", packing == nullptr ? Json() : Json(packing->panels ? "panels" : "rows")},
           {"shared", packing != nullptr && packing->is_shared},

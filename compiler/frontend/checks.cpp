@@ -194,6 +194,12 @@ void normalize_tensor(Tensor& tensor, std::string_view name, const SizeTable& si
   if (std::cmp_greater(tensor.views.size(), kMaxViews)) {
     refuse(name, " has ", tensor.views.size(), " views, past the limit of ", kMaxViews);
   }
+  const auto is_conj = [&](const View& view) {
+    if (view.kind == View::Kind::conj && !view.values.empty()) refuse(name, "'s conj takes no numbers");
+    return view.kind == View::Kind::conj;
+  };
+  if (std::erase_if(tensor.views, is_conj) % 2 == 1 && is_complex(tensor.type))
+    tensor.is_conjugated = !tensor.is_conjugated;
   Ints shape = tensor.shape;
   for (View& view : tensor.views) {
     const std::string view_name = text(name, "'s ", name_of(view.kind));

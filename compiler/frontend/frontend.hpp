@@ -99,11 +99,14 @@ Problem packing_of(const Problem& problem);
 // Of a pack, or of a matmul with packed_b.
 PackedTag packed_tag(const Problem& problem);
 
+// The steps in which an einsum is contracted, as `path` would give them. Each takes one operand or two.
+std::vector<Ints> einsum_path(const Problem& problem);
+
 // The count that stands in for `batch=arg` in the cost model, and by default in `work`.
 constexpr int64_t kTypicalBatch = 64;
 
 struct Work {
-  double flops = 0;  // two for each term of a product, an einsum's in the order chosen; 0 for ops that move data
+  double flops = 0;  // real multiplications and additions, an einsum's in the order chosen; 0 for ops that move data
   double bytes = 0;  // each element of each argument once
 };
 // For a problem without names.

@@ -63,32 +63,66 @@ void normalize_scalar(const Problem& problem, Scalar& scalar, std::string_view n
   if (scalar.kind == Scalar::Kind::each && (!problem.batch || problem.reduce)) {
     refuse(name, "=each needs a batched_gemm without reduce, or its gradient");
   }
-  if (scalar.kind != Scalar::Kind::constant || scalar.value == 0) scalar.value = 0;  // and never -0
-  const DType type = sum_type(problem.input(0).type);
-  if (!std::isfinite(type == DType::f64 ? scalar.value : static_cast<float>(scalar.value))) {
-    refuse(name, " must be finite in ", name_of(type), ", but is ", scalar.value);
+  const DType type = problem.sum_type();
+  for (double* part : {&scalar.value, &scalar.imaginary}) {
+    if (scalar.kind != Scalar::Kind::constant || *part == 0) *part = 0;  // and never -0
+    if (!std::isfinite(part_type(type) == DType::f64 ? *part : static_cast<float>(*part)))
+      refuse(name, " must be finite in ", name_of(type), ", but is ", complex_text(scalar.value, scalar.imaginary));
   }
+  if (scalar.imaginary != 0 && !is_complex(type))
+    refuse(name, " is ", complex_text(scalar.value, scalar.imaginary), ", but no input is complex");
+}
+
+// Visits the tensors of a product that is not quantized, with their names.
+template <class Visit>
+void for_each_term(const Problem& problem, const Visit& visit) {
+  for (size_t i = 0; i < problem.inputs.size(); ++i)
+    visit(problem.input(i), problem.op == Operation::einsum ? text("input ", i) : std::string(input_name(problem, i)));
+  for (const TensorOption& each : kEpilogueTensors)
+    if (const auto& tensor = problem.*each.field) visit(*tensor, name_of(each.option));
+  if (problem.out) visit(*problem.out, "out");
+}
+
+void check_complex_product(const Problem& problem) {
+  const DType type = problem.sum_type();
+  if (problem.op == Operation::batched_gemm_grad)
+    refuse("batched_gemm_grad is real only, but an input is ", name_of(type));
+  for_each_term(problem, [&](const Tensor& tensor, std::string_view name) {
+    if (part_type(tensor.type) != part_type(type))
+      refuse(name_of(type), " mixes only with ", name_of(part_type(type)), ", but ", name, " is ",
+             name_of(tensor.type));
+  });
+  if (problem.out && problem.out->type != type)
+    refuse("out is ", name_of(problem.out->type), ", but the product is ", name_of(type));
+  if (problem.activation != Activation::none) refuse("act does not apply to a complex product");
+}
+
+void check_conjugates(const Problem& problem, const OpRules& rules) {
+  const auto check = [](const Tensor& tensor, std::string_view name) {
+    if (tensor.is_conjugated) refuse("conj() is only for the inputs of a product or a pack, not for ", name);
+  };
+  if (problem.op > Operation::pack)
+    for (const Input& input : problem.inputs) check(input.tensor, rules.name);
+  for (const TensorOption& each : kEpilogueTensors)
+    if (const auto& tensor = problem.*each.field) check(*tensor, name_of(each.option));
+  if (problem.out) check(*problem.out, "out");
 }
 
 void check_product_types(const Problem& problem) {
   if (is_quantized(problem)) return check_quantized_epilogue(problem);
+  if (is_complex(problem.sum_type())) return check_complex_product(problem);
   const DType first = problem.input(0).type;
-  const auto check = [&](const Tensor& tensor, std::string_view name) {
+  for_each_term(problem, [&](const Tensor& tensor, std::string_view name) {
+    if (is_complex(tensor.type)) refuse(name, " is ", name_of(tensor.type), ", but no input is complex");
     if (!is_float(tensor.type)) {
-      refuse(rules_of(problem).name, " takes f64, f32, f16 and bf16, but ", name, " is ", name_of(tensor.type),
-             problem.op == Operation::matmul ? ": integers need a B of i8, u8, i4 or u4" : "");
+      refuse(rules_of(problem).name, " takes f64, f32, f16, bf16, c64 and c128, but ", name, " is ",
+             name_of(tensor.type), problem.op == Operation::matmul ? ": integers need a B of i8, u8, i4 or u4" : "");
     }
     if (sum_type(tensor.type) != sum_type(first)) {
       refuse("f64 mixes with no other dtype, but ", name, " is ", name_of(tensor.type), " and the first input is ",
              name_of(first));
     }
-  };
-  for (size_t i = 0; i < problem.inputs.size(); ++i) {
-    check(problem.input(i), problem.op == Operation::einsum ? text("input ", i) : std::string(input_name(problem, i)));
-  }
-  for (const TensorOption& each : kEpilogueTensors)
-    if (const auto& tensor = problem.*each.field) check(*tensor, name_of(each.option));
-  if (problem.out) check(*problem.out, "out");
+  });
 }
 
 void check_conversion(DType from, DType to) {
@@ -116,6 +150,8 @@ bool is_given(const Problem& problem, Option option) {
       return problem.axes != SummedAxes{};
     case Option::perm:
       return problem.perm.has_value();
+    case Option::path:
+      return !problem.path.empty();
     case Option::shape:
       return problem.shape.has_value();
     case Option::order:
@@ -165,6 +201,7 @@ Problem normalize(Problem problem) {
   for (const TensorOption& each : kEpilogueTensors)
     if (auto& tensor = problem.*each.field)
       normalize_broadcast(*tensor, name_of(each.option), shape, "the result's", problem.sizes);
+  check_conjugates(problem, rules);
   if (rules.flops != nullptr) {
     check_product_types(problem);
     normalize_scalar(problem, problem.alpha, "alpha");

@@ -21,6 +21,7 @@ enum class Option : uint8_t {
   reduce,
   axes,
   perm,
+  path,
   shape,
   order,
   axis,
@@ -36,10 +37,10 @@ enum class Option : uint8_t {
   zero_b,
   out
 };
-constexpr std::array<std::string_view, 23> kOptionNames = {
-    "batch", "trans_a", "trans_b", "packed_b", "precision", "group",  "reduce", "axes",
-    "perm",  "shape",   "order",   "axis",     "alpha",     "beta",   "bias",   "act",
-    "mul",   "add",     "scale_a", "zero_a",   "scale_b",   "zero_b", "out"};
+constexpr std::array<std::string_view, 24> kOptionNames = {
+    "batch", "trans_a", "trans_b", "packed_b", "precision", "group",   "reduce", "axes",
+    "perm",  "path",    "shape",   "order",    "axis",      "alpha",   "beta",   "bias",
+    "act",   "mul",     "add",     "scale_a",  "zero_a",    "scale_b", "zero_b", "out"};
 
 class OptionSet {
  public:

@@ -47,8 +47,8 @@ void Builder::advance(Reg reg, Reg stride, int64_t count) {
 }
 
 Reg Builder::constant(Lanes lanes, double value) {
-  return constant_bits(lanes, lanes.type == DType::f64 ? std::bit_cast<uint64_t>(value)
-                                                       : std::bit_cast<uint32_t>(static_cast<float>(value)));
+  return constant_bits(lanes, part_type(lanes.type) == DType::f64 ? std::bit_cast<uint64_t>(value)
+                                                                  : std::bit_cast<uint32_t>(static_cast<float>(value)));
 }
 
 Reg Builder::shuffle(DType type, Reg a, Reg b, std::span<const int16_t> indices) {

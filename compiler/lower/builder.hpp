@@ -12,6 +12,8 @@
 
 namespace tilery::core {
 
+constexpr int kLargestIndexScale = 8;
+
 struct Address {
   Reg base = kNoReg;
   int64_t offset = 0;
@@ -27,6 +29,8 @@ struct Lanes {
   DType type = DType::f32;
   int count = 1;
   int bytes() const { return count * size_of(type); }
+  // Arithmetic takes a complex lane as two real ones.
+  Lanes parts() const { return {part_type(type), count * parts_of(type)}; }
 };
 
 class Builder {
@@ -137,7 +141,7 @@ class Builder {
   Reg constant_bits(Lanes lanes, uint64_t bits, Reg dst = kNoReg) {
     return define(vector(Opcode::constant, lanes, dst, kNoReg, kNoReg, 0, static_cast<int64_t>(bits)));
   }
-  // A number in f32 or f64 lanes.
+  // A number in f32 or f64 lanes, or in both parts of complex ones.
   Reg constant(Lanes lanes, double value);
   Reg zero(Lanes lanes, Reg dst = kNoReg) { return constant_bits(lanes, 0, dst); }
   Reg binary(Opcode code, Lanes lanes, Reg a, Reg b, Reg dst = kNoReg) {
@@ -169,6 +173,7 @@ class Builder {
 
  private:
   static Op vector(Opcode code, Lanes lanes, Reg dst, Reg a, Reg b, int lane = 0, int64_t imm = 0) {
+    if (code != Opcode::shuffle) lanes = lanes.parts();
     return {code,  lanes.type, static_cast<uint8_t>(lanes.count), static_cast<uint8_t>(lane), dst, a, b, kNoReg, 0,
             false, imm};
   }

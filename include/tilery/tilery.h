@@ -82,7 +82,12 @@ typedef enum tilery_dtype {
 
 typedef enum tilery_order { TILERY_ORDER_C, TILERY_ORDER_F } tilery_order;
 
-typedef enum tilery_view_kind { TILERY_VIEW_PERMUTE, TILERY_VIEW_RESHAPE, TILERY_VIEW_RESHAPE_F } tilery_view_kind;
+typedef enum tilery_view_kind {
+  TILERY_VIEW_PERMUTE,
+  TILERY_VIEW_RESHAPE,
+  TILERY_VIEW_RESHAPE_F,
+  TILERY_VIEW_CONJ /* of rank 0: conjugates a complex input of a product or a pack */
+} tilery_view_kind;
 
 typedef struct tilery_view {
   tilery_view_kind kind;
@@ -136,6 +141,8 @@ typedef enum tilery_activation {
 typedef enum tilery_scalar_source { TILERY_CONSTANT, TILERY_ARG, TILERY_EACH } tilery_scalar_source;
 
 #define TILERY_BATCH_ARG (-1) /* the count comes in `args` */
+#define TILERY_END_OF_STEP (-1)
+#define TILERY_MAX_PATH 1024
 
 /* Start from an op's function below, then set the options that you want. One that does not apply is refused. */
 typedef struct tilery_problem {
@@ -144,7 +151,7 @@ typedef struct tilery_problem {
   const tilery_tensor* inputs;
   size_t input_count;
   const tilery_tensor*
-      out; /* NULL: dense, row-major, of the first input's dtype; for integers, i32 or with a scale f32 */
+      out; /* NULL: dense, row-major, of a complex or else the first input's dtype; for integers, i32 or f32 */
   const tilery_tensor* bias; /* or NULL */
   double alpha, beta;
   tilery_scalar_source alpha_source, beta_source;
@@ -168,6 +175,11 @@ typedef struct tilery_problem {
   int zero_code_a, zero_code_b; /* a zero that is one number */
   int64_t group;                /* the steps of K that share B's scale and zero; 0 for all */
   tilery_dtype precision;       /* how far the factors may be narrowed: TILERY_F32, TILERY_BF16 or TILERY_I8 */
+  double alpha_imag, beta_imag; /* the imaginary parts, in a complex product */
+  /* An einsum's order, or NULL. A step lists places among the operands that are left, and ends in TILERY_END_OF_STEP;
+   * its result goes to the end of that list, as in numpy.einsum_path. */
+  const int64_t* path;
+  int path_count; /* of all its numbers */
 } tilery_problem;
 
 static inline tilery_problem tilery_problem_of(tilery_op op, const tilery_tensor* inputs, size_t input_count) {
@@ -192,6 +204,9 @@ static inline tilery_problem tilery_problem_of(tilery_op op, const tilery_tensor
   problem.zero_code_a = problem.zero_code_b = 0;
   problem.group = 0;
   problem.precision = TILERY_F32;
+  problem.alpha_imag = problem.beta_imag = 0;
+  problem.path = NULL;
+  problem.path_count = 0;
   problem.order = TILERY_ORDER_C;
   return problem;
 }
@@ -263,6 +278,8 @@ typedef struct tilery_result {
 /* These check the problem, but compile nothing. */
 TILERY_API tilery_status tilery_infer(const char* spec, tilery_result* result);
 TILERY_API tilery_status tilery_infer_problem(const tilery_problem* problem, tilery_result* result);
+/* The order in which an einsum would be contracted, in the form of `path`. */
+TILERY_API tilery_status tilery_infer_path(const tilery_problem* problem, int64_t path[TILERY_MAX_PATH], int* count);
 
 /* ---- Kernels. Compiling is cached. Each success needs one release; after a failure *kernel is NULL. ---- */
 

@@ -1,6 +1,7 @@
 // Tilery's C++17 interface, all inline on top of tilery.h. Failures throw tilery::Error.
 #pragma once
 
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -109,6 +110,7 @@ class Tensor {
   [[nodiscard]] Tensor reshape(Ints shape, tilery_order order = row_major) const {
     return viewed(order == row_major ? TILERY_VIEW_RESHAPE : TILERY_VIEW_RESHAPE_F, std::move(shape));
   }
+  [[nodiscard]] Tensor conj() const { return viewed(TILERY_VIEW_CONJ, {}); }
 
   const tilery_tensor& get() const { return tensor_; }
 
@@ -147,9 +149,19 @@ class Problem {
   Problem& trans_b(bool on = true) { return set(problem_.trans_b, on); }
   Problem& packed_b(bool on = true) { return set(problem_.packed_b, on); }
   Problem& reduce(bool on = true) { return set(problem_.reduce, on); }
-  Problem& alpha(double value) { return alpha(TILERY_CONSTANT).set(problem_.alpha, value); }
+  Problem& alpha(double value) {
+    return alpha(TILERY_CONSTANT).set(problem_.alpha, value).set(problem_.alpha_imag, 0.0);
+  }
+  template <class Part>
+  Problem& alpha(std::complex<Part> value) {
+    return alpha(double{value.real()}).set(problem_.alpha_imag, double{value.imag()});
+  }
   Problem& alpha(tilery_scalar_source source) { return set(problem_.alpha_source, source); }
-  Problem& beta(double value) { return beta(TILERY_CONSTANT).set(problem_.beta, value); }
+  Problem& beta(double value) { return beta(TILERY_CONSTANT).set(problem_.beta, value).set(problem_.beta_imag, 0.0); }
+  template <class Part>
+  Problem& beta(std::complex<Part> value) {
+    return beta(double{value.real()}).set(problem_.beta_imag, double{value.imag()});
+  }
   Problem& beta(tilery_scalar_source source) { return set(problem_.beta_source, source); }
   Problem& bias(const Tensor& tensor) { return set(problem_.bias, keep({tensor})); }
   Problem& act(tilery_activation activation) { return set(problem_.act, activation); }
@@ -184,6 +196,14 @@ class Problem {
         .set_list(problem_.axes_b, problem_.axes_count, std::move(of_b));
   }
   Problem& perm(Ints order) { return set_list(problem_.perm, problem_.perm_count, std::move(order)); }
+  Problem& path(const std::vector<Ints>& steps) {
+    Ints all;
+    for (const Ints& step : steps) {
+      all.insert(all.end(), step.begin(), step.end());
+      all.push_back(TILERY_END_OF_STEP);
+    }
+    return set_list(problem_.path, problem_.path_count, std::move(all));
+  }
   Problem& shape(Ints extents) { return set_list(problem_.shape, problem_.shape_count, std::move(extents)); }
   Problem& order(tilery_order value) { return set(problem_.order, value); }
   Problem& axis(int64_t index) { return set(problem_.axis, index); }

@@ -33,7 +33,9 @@ struct EpilogueOp {
   int operand = kNone;  // its place in the nest's list; it never moves along a reduction
   double constant = 1;  // where there is no operand
   Activation activation = Activation::none;
+  double imaginary = 0;  // the other part of a complex constant
 
+  bool has_constant(double value) const { return operand == kNone && constant == value && imaginary == 0; }
   bool takes_scalar() const { return kind == Kind::scale || kind == Kind::add_output; }
   bool adds() const { return kind == Kind::add_output || kind == Kind::add; }
   // The vector registers that it needs besides the accumulators.

@@ -11,6 +11,14 @@
 namespace tilery::core {
 namespace {
 
+using Complex = std::complex<double>;
+
+// Four real products, without the rescue of infinities that the operator attempts.
+Complex times(Complex a, Complex b) {
+  return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+}
+double times(double a, double b) { return a * b; }
+
 template <class T>
 double dot(const std::byte* a, int64_t a_stride, const std::byte* b, int64_t b_stride, int64_t count) {
   double sum = 0;
@@ -70,56 +78,74 @@ class NestInterpreter {
     return base_of(operand, position) + (operand.offset + position.offsets[index]) * size_of(operand.type);
   }
 
-  double load(int index, const Position& position) const {
+  template <class Number>
+  Number load(int index, const Position& position) const {
     const Operand& operand = nest_.operands[index];
-    return load_element(operand.type, base_of(operand, position), operand.offset + position.offsets[index]);
+    if constexpr (std::is_same_v<Number, Complex>) {
+      const Complex value = load_complex(operand.type, address(index, position));
+      return operand.is_conjugated ? conj(value) : value;
+    } else {
+      return load_element(operand.type, base_of(operand, position), operand.offset + position.offsets[index]);
+    }
   }
 
   void write(size_t depth, const Position& position) const {
     if (depth < output_axes_.size()) {
       const int axis = output_axes_[depth];
       for (int64_t i = 0; i < extents_[axis]; ++i) write(depth + 1, moved(position, axis, i));
+    } else if (nest_.body == Body::sum && is_complex(nest_.sum_type)) {
+      store_complex(nest_[kOut].type, address(kOut, position), result<Complex>(position));
     } else if (nest_.body == Body::sum) {
-      store_element(nest_[kOut].type, address(kOut, position), result(position));
+      store_element(nest_[kOut].type, address(kOut, position), result<double>(position));
     } else if (nest_[kOut].type != nest_[kA].type) {
-      store_element(nest_[kOut].type, address(kOut, position), load(kA, position));
+      store_element(nest_[kOut].type, address(kOut, position), load<double>(kA, position));
     } else {
       std::memcpy(address(kOut, position), address(kA, position), size_of(nest_[kOut].type));
     }
   }
 
-  double result(const Position& position) const {
-    double x = !nest_.has(kA) || !has_terms_ ? 0 : nest_.is_coded() ? coded_sum(position) : sum(0, position);
+  template <class Number>
+  Number result(const Position& position) const {
+    constexpr Number kZero = 0;
+    Number x = !nest_.has(kA) || !has_terms_ ? kZero
+               : nest_.is_coded()            ? coded_sum(position)
+                                             : sum<Number>(0, position);
     for (const EpilogueOp& op : nest_.epilogue) {
-      const double value = op.operand == kNone ? op.constant : load(op.operand, position);
+      Number value = op.operand == kNone ? op.constant : load<Number>(op.operand, position);
+      if constexpr (std::is_same_v<Number, Complex>) value += Complex(0, op.imaginary);
       switch (op.kind) {
         case EpilogueOp::Kind::scale:
-          x = value == 0 ? 0 : value * x;
+          x = value == kZero ? kZero : times(value, x);
           break;
         case EpilogueOp::Kind::add_output:
-          x += value == 0 ? 0 : value * load(kOut, position);
+          x += value == kZero ? kZero : times(value, load<Number>(kOut, position));
           break;
         case EpilogueOp::Kind::add:
           x += value;
           break;
         case EpilogueOp::Kind::accumulate:
-          x = add_compensated(x + value, load(kOut, position), address(op.operand, position));
+          x = add_compensated(x + value, load<Number>(kOut, position), address(op.operand, position));
           break;
         case EpilogueOp::Kind::multiply:
-          x *= value;
+          x = times(x, value);
           break;
         case EpilogueOp::Kind::activate:
-          x = activate(op.activation, x);
+          x = activate(op.activation, std::real(x));
       }
     }
     return x;
   }
 
   double add_compensated(double addend, double before, std::byte* residual) const {
-    const double total = rounded(nest_.sum_type, before + addend);
+    const DType type = part_type(nest_.sum_type);
+    const double total = rounded(type, before + addend);
     const double error = addend - (total - before);
-    store_element(nest_.sum_type, residual, std::isfinite(error) ? error : 0);
+    store_element(type, residual, std::isfinite(error) ? error : 0);
     return total;
+  }
+  Complex add_compensated(Complex addend, Complex before, std::byte* residual) const {
+    return {add_compensated(addend.real(), before.real(), residual),
+            add_compensated(addend.imag(), before.imag(), residual + size_of(part_type(nest_.sum_type)))};
   }
 
   // Only the operands of one input are moved, which is several times faster.
@@ -156,26 +182,30 @@ class NestInterpreter {
     return total;
   }
 
-  double sum(size_t depth, const Position& position) const {
-    if (depth == reductions_.size()) return load(kA, position) * (nest_.has(kB) ? load(kB, position) : 1);
-    return sum(depth, position, extents_[reductions_[depth]]);
+  template <class Number>
+  Number sum(size_t depth, const Position& position) const {
+    if (depth < reductions_.size()) return sum<Number>(depth, position, extents_[reductions_[depth]]);
+    const auto a = load<Number>(kA, position);
+    return nest_.has(kB) ? times(a, load<Number>(kB, position)) : a;
   }
 
   // Over `count` steps of a reduction. Long ones are summed pairwise, to stay more accurate than any f64 kernel.
-  double sum(size_t depth, const Position& position, int64_t count) const {
+  template <class Number>
+  Number sum(size_t depth, const Position& position, int64_t count) const {
     constexpr int64_t kLongestChain = 256;
     const int axis = reductions_[depth];
     if (const int64_t half = count / 2; count > kLongestChain)
-      return sum(depth, position, half) + sum(depth, moved(position, axis, half), count - half);
+      return sum<Number>(depth, position, half) + sum<Number>(depth, moved(position, axis, half), count - half);
     // Checking a large product would take minutes without this short cut.
     if (const DType type = nest_[kA].type; depth + 1 == reductions_.size() && axis != nest_.indirect_axis &&
-                                           nest_.has(kB) && nest_[kB].type == type && type == nest_.sum_type) {
+                                           nest_.has(kB) && nest_[kB].type == type && type == nest_.sum_type &&
+                                           is_float(type)) {
       return (type == DType::f64 ? dot<double>
                                  : dot<float>)(address(kA, position), nest_[kA].strides[axis] * size_of(type),
                                                address(kB, position), nest_[kB].strides[axis] * size_of(type), count);
     }
-    double total = 0;
-    for (int64_t i = 0; i < count; ++i) total += sum(depth + 1, moved(position, axis, i));
+    Number total = 0;
+    for (int64_t i = 0; i < count; ++i) total += sum<Number>(depth + 1, moved(position, axis, i));
     return total;
   }
 

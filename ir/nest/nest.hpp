@@ -46,6 +46,7 @@ struct Operand {
   std::vector<Size> named_strides;
   std::vector<Size> named_offsets;  // these add to `offset`
   std::vector<Jump> jumps;          // only in b of a coded sum, and in its scale and zero
+  bool is_conjugated = false;       // only in a complex input of a sum
 
   bool is_named(int axis) const { return !named_strides.empty() && named_strides[axis].is_named(); }
   Size stride(int axis) const { return is_named(axis) ? named_strides[axis] : Size{strides[axis]}; }
@@ -70,7 +71,8 @@ enum class Body : uint8_t {
   // out = a, converted if the dtypes differ. No other operand, and no reduction.
   copy,
   // out = epilogue(sum(a * b)), summed over the axes along which out does not move. With one input the terms are its
-  // elements; with none the sum is 0, and there is no reduction axis.
+  // elements; with none the sum is 0, and there is no reduction axis. A complex sum may have real operands, but not
+  // as its output or as all of its inputs.
   sum,
 };
 
@@ -122,7 +124,7 @@ struct Nest {
   bool moves(Role role, int axis) const { return has(role) && moves(operands[role], axis); }
   // Whether b holds integers, or lies in words. Such a sum has one reduction, which is its last axis and may have only
   // one step. Its schedule must name a dot product.
-  bool is_coded() const { return has(kB) && (!is_float(operands[kB].type) || operands[kB].lies_in_words()); }
+  bool is_coded() const { return has(kB) && (is_code(operands[kB].type) || operands[kB].lies_in_words()); }
   bool is_reduction(int axis) const { return !moves(operands[kOut], axis); }
   bool is_counted(int axis) const { return axis == indirect_axis && count_argument != kNone; }
   bool is_named(int axis) const { return !named_extents.empty() && named_extents[axis].size.is_named(); }
@@ -142,6 +144,12 @@ struct Nest {
   bool output_can_hold_partial_sums() const {
     return operands[kOut].type == sum_type &&
            std::ranges::count(epilogue, EpilogueOp::Kind::accumulate, &EpilogueOp::kind) == 0;
+  }
+  // The type in which an operand's block is packed. A real input of a complex sum stays real.
+  DType packed_type(Role role) const { return is_complex(operands[role].type) ? sum_type : part_type(sum_type); }
+  // The FMAs that one step of the sum takes for each vector of outputs, each into an accumulator of its own.
+  int fmas_per_term() const {
+    return has(kB) && is_complex(operands[kA].type) && is_complex(operands[kB].type) ? 2 : 1;
   }
   // The type of which a register tile's vectors are made.
   DType lane_type() const { return body == Body::sum ? sum_type : operands[kOut].type; }

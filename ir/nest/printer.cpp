@@ -25,6 +25,7 @@ std::string to_string(const Operand& operand, int indirect_axis, const SizeTable
 std::string factor(const Nest& nest, Role role) {
   const Codes& codes = nest.codes[role];
   std::string value(name_of(role));
+  if (nest[role].is_conjugated) value = text("conj(", value, ')');
   if (codes.zero != kNone) value = text('(', value, " - ", nest.operands[codes.zero].name, ')');
   if (codes.zero_code != 0) value = text('(', value, " - ", codes.zero_code, ')');
   return codes.scale == kNone ? value : text(value, " * ", nest.operands[codes.scale].name);
@@ -33,11 +34,13 @@ std::string factor(const Nest& nest, Role role) {
 std::string formula(const Nest& nest) {
   if (nest.body == Body::copy) return "a";
   std::string x = nest.has(kB)   ? text("sum(", factor(nest, kA), " * ", factor(nest, kB), ')')
-                  : nest.has(kA) ? "sum(a)"
+                  : nest.has(kA) ? text("sum(", factor(nest, kA), ')')
                                  : "0";
   bool ends_in_addition = false;
   for (const EpilogueOp& op : nest.epilogue) {
-    const std::string value = op.operand == kNone ? text(op.constant) : text(nest.operands[op.operand].name);
+    const std::string value = op.operand != kNone ? text(nest.operands[op.operand].name)
+                              : op.imaginary == 0 ? text(op.constant)
+                                                  : text('(', complex_text(op.constant, op.imaginary), ')');
     if (op.kind == EpilogueOp::Kind::activate) {
       x = text(name_of(op.activation), '(', x, ')');
     } else if (op.kind == EpilogueOp::Kind::accumulate) {

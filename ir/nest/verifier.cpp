@@ -44,7 +44,7 @@ bool reduces(const Nest& nest) {
 void verify_epilogue_op(const Nest& nest, const EpilogueOp& op) {
   ensure((op.kind == EpilogueOp::Kind::activate) == (op.activation != Activation::none), "an activation is misplaced");
   if (op.operand == kNone)
-    return ensure(op.takes_scalar() || op.adds() ? op.constant != 0 : op.kind == EpilogueOp::Kind::activate,
+    return ensure(op.takes_scalar() || op.adds() ? !op.has_constant(0) : op.kind == EpilogueOp::Kind::activate,
                   "an op of the epilogue lacks its operand");
   ensure(op.operand > nest.inputs && op.operand < std::ssize(nest.operands),
          "the epilogue names no operand of its own");
@@ -59,10 +59,28 @@ void verify_epilogue_op(const Nest& nest, const EpilogueOp& op) {
   }
 }
 
+void verify_complex(const Nest& nest) {
+  for (int index = 0; const Operand& operand : nest.operands) {
+    const bool is_input = nest.body == Body::sum && index != kOut && index <= nest.inputs;
+    ensure(!operand.is_conjugated || (is_input && is_complex(operand.type)),
+           "a conjugate is no complex input of a sum");
+    ++index;
+  }
+  const bool sums_complex = nest.body == Body::sum && is_complex(nest.sum_type);
+  for (const EpilogueOp& op : nest.epilogue)
+    ensure(sums_complex ? op.operand != kNone || op.takes_scalar() : op.imaginary == 0,
+           "an op of the epilogue does not fit the sum's type");
+  if (!sums_complex) return;
+  const auto is_real = [&](Role role) { return !nest.has(role) || !is_complex(nest[role].type); };
+  ensure(!is_real(kOut) && !(nest.has(kA) && is_real(kA) && is_real(kB)),
+         "a complex sum's output, or all its inputs, are real");
+}
+
 void verify_sum(const Nest& nest) {
   ensure(nest.has(kA) || !reduces(nest), "a nest without inputs has a reduction");
   for (const Operand& operand : nest.operands)
-    ensure(is_code(operand.type) ? nest.sum_type != DType::f64 : sum_type(operand.type) == nest.sum_type,
+    ensure(is_code(operand.type) ? nest.sum_type != DType::f64
+                                 : sum_type(operand.type) == nest.sum_type || operand.type == part_type(nest.sum_type),
            "an operand's dtype does not fit the sum's");
   for (int axis = 0; nest.is_coded() && axis < nest.rank(); ++axis)
     ensure(axis == nest.rank() - 1 ? nest.is_reduction(axis) : !nest.is_reduction(axis) || nest.most(axis) == 1,
@@ -91,6 +109,7 @@ void verify_nest(const Program& program, const Nest& nest, const Ints& bounds) {
       if (operand.place == Place::temporary && std::ranges::count(largest.extents, 0) == 0)
         verify_temporary(program, largest, operand);
   }
+  verify_complex(nest);
   if (nest.body == Body::sum) return verify_sum(nest);
   ensure(nest.inputs == 1 && nest.operands.size() == 2 && nest.epilogue.empty(), "a copy has out and a alone");
   ensure(!reduces(nest), "a copy has a reduction");

@@ -37,6 +37,7 @@ struct Scalar {
   enum class Kind : uint8_t { constant, arg, each };
   Kind kind = Kind::constant;
   double value = 0;  // of a constant
+  double imaginary = 0;
 
   bool operator==(const Scalar&) const = default;
 };
@@ -69,6 +70,8 @@ struct Problem {
   bool reduce = false;
   SummedAxes axes;
   std::optional<Ints> perm;
+  // An einsum's steps. Each lists places in the list of operands that are left, at whose end its result is put.
+  std::vector<Ints> path;
   std::optional<Ints> shape;
   Order order = Order::c;
   int64_t axis = 0;
@@ -99,7 +102,14 @@ struct Problem {
   const Tensor& input(size_t index) const { return inputs[index].tensor; }
   // Whether it multiplies integers with no scale, and so sums in i32.
   bool is_exact() const { return op == Operation::matmul && is_code(input(0).type) && !scale_a && !scale_b; }
+  // That of a product's scalars and intermediates too.
+  DType sum_type() const {
+    for (const Input& each : inputs)
+      if (is_complex(each.tensor.type)) return each.tensor.type;
+    return core::sum_type(input(0).type);
+  }
   DType default_output_type() const {
+    if (op < Operation::pack && is_complex(sum_type())) return sum_type();
     return op != Operation::matmul || !is_code(input(0).type) ? input(0).type : is_exact() ? DType::i32 : DType::f32;
   }
   bool operator==(const Problem&) const = default;

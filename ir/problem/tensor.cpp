@@ -113,7 +113,7 @@ std::string to_string(const Tensor& tensor, const SizeTable& sizes) {
     result += has_order(tensor, Order::f) ? ":F" : text(":[", sizes.joined(tensor.strides), ']');
   }
   for (const View& view : tensor.views) result += text('.', name_of(view.kind), '(', sizes.joined(view.values), ')');
-  return result;
+  return tensor.is_conjugated ? result + ".conj()" : result;
 }
 
 }  // namespace tilery::core

@@ -18,7 +18,7 @@ namespace tilery::core {
 enum class Order : uint8_t { c, f };
 
 struct View {
-  enum class Kind : uint8_t { permute, reshape, reshape_f };
+  enum class Kind : uint8_t { permute, reshape, reshape_f, conj };
   Kind kind = Kind::permute;
   Ints values;  // the permutation, or the new shape
 
@@ -27,7 +27,7 @@ struct View {
 };
 
 constexpr std::string_view name_of(View::Kind kind) {
-  return std::array<std::string_view, 3>{"permute", "reshape", "reshape_f"}[static_cast<int>(kind)];
+  return std::array<std::string_view, 4>{"permute", "reshape", "reshape_f", "conj"}[static_cast<int>(kind)];
 }
 
 struct Tensor {
@@ -37,6 +37,7 @@ struct Tensor {
   Ints strides;
   std::vector<View> views;
   Order order = Order::c;
+  bool is_conjugated = false;  // normalizing puts this in the place of the conj views
 
   bool operator==(const Tensor&) const = default;
 };

@@ -107,9 +107,14 @@ Array Array::input(nb::handle object, const char* name) {
   Array array;
   if (!array.read_numpy(object, name) && !array.read_dlpack(object, name)) {
     array.read_numpy(numpy::module().attr("asarray")(object), name);
+    PyObject* own = object.ptr();
+    array.is_number_ =
+        PyFloat_CheckExact(own) || PyLong_CheckExact(own) || PyComplex_CheckExact(own) || PyBool_Check(own);
   }
   return array;
 }
+
+void Array::adopt(tilery_dtype dtype) { read_numpy(object_.attr("astype")(numpy::descriptor_of(dtype)), "a number"); }
 
 Array Array::output(nb::handle object, const char* name) {
   Array array;

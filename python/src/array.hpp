@@ -29,6 +29,9 @@ class Array {
   tilery_tensor tensor() const { return {dtype_, rank(), shape().data(), strides().data()}; }
   int64_t size() const;
   bool is_torch() const { return is_torch_; }
+  // A Python number has no dtype of its own, and takes that of the arrays beside it.
+  bool is_number() const { return is_number_; }
+  void adopt(tilery_dtype dtype);
   bool is_dense(tilery_order order) const;
 
   // False for a NumPy array that is misaligned or byte-swapped, which only NumPy can read.
@@ -49,6 +52,7 @@ class Array {
   tilery_dtype dtype_ = TILERY_F32;
   std::vector<int64_t> dimensions_;  // the shape, then the strides in elements
   bool is_torch_ = false;
+  bool is_number_ = false;
   bool addressable_ = true;
 };
 

@@ -34,4 +34,7 @@ inline constexpr auto kDTypes = [] {
                                      {"complex128", 16, Complex}}};
 }();
 
+constexpr bool is_complex(tilery_dtype dtype) { return dtype == TILERY_C64 || dtype == TILERY_C128; }
+constexpr bool has_f64_parts(tilery_dtype dtype) { return dtype == TILERY_F64 || dtype == TILERY_C128; }
+
 }  // namespace tilery::python

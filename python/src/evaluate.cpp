@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
+#include <complex>
 #include <list>
 #include <optional>
 #include <string_view>
@@ -26,29 +28,58 @@ tilery_activation parse_activation(nb::handle act) {
 
 tilery_order parse_order(nb::handle order, const std::vector<Array>& inputs) {
   const std::string_view name = is_given(order) ? c_string(order, "order") : "C";
-  if (name == "C" || name == "K") return TILERY_ORDER_C;
-  if (name != "F" && name != "A") raise(PyExc_ValueError, "order must be C, F, A or K, not '", name, '\'');
+  const int letter = name.size() == 1 ? std::toupper(static_cast<unsigned char>(name[0])) : 0;
+  if (letter == 'C' || letter == 'K') return TILERY_ORDER_C;
+  if (letter != 'F' && letter != 'A') raise(PyExc_ValueError, "order must be C, F, A or K, not '", name, '\'');
   const auto is_column_major = [](const Array& input) { return input.is_dense(TILERY_ORDER_F); };
-  return name == "F" || std::ranges::all_of(inputs, is_column_major) ? TILERY_ORDER_F : TILERY_ORDER_C;
+  return letter == 'F' || std::ranges::all_of(inputs, is_column_major) ? TILERY_ORDER_F : TILERY_ORDER_C;
+}
+
+// The input whose dtype Python numbers follow: the first array, or else the first number that is no integer.
+const Array* leading_input(const std::vector<Array>& inputs) {
+  auto found = std::ranges::find_if_not(inputs, &Array::is_number);
+  if (found == inputs.end())
+    found = std::ranges::find_if(inputs, [](const Array& input) { return has_f64_parts(input.dtype()); });
+  return found != inputs.end() ? &*found : nullptr;
+}
+
+// In a product, a number takes the precision of the sums. Beside integers that are only moved, it keeps its own dtype.
+void give_dtype(Array& number, const std::vector<Array>& inputs, tilery_op op) {
+  const Array* leader = leading_input(inputs);
+  if (leader == nullptr) return;
+  const tilery_dtype dtype = leader->dtype();
+  const bool is_wide = has_f64_parts(dtype);
+  if (op > TILERY_OP_EINSUM) {
+    if (is_complex(dtype) || (dtype <= TILERY_BF16 && !is_complex(number.dtype()))) number.adopt(dtype);
+  } else if (is_complex(number.dtype())) {
+    number.adopt(is_wide ? TILERY_C128 : TILERY_C64);
+  } else {
+    number.adopt(is_wide ? TILERY_F64 : TILERY_F32);
+  }
 }
 
 // Where floats differ and the library takes them, they are among f32, f16 and bf16.
-tilery_dtype promoted(const tilery_problem& problem) {
+tilery_dtype promoted(const tilery_problem& problem, const std::vector<Array>& arrays) {
   if (problem.input_count == 0) return TILERY_F32;
   const std::span inputs(problem.inputs, problem.input_count);
-  const tilery_dtype first = inputs.front().dtype;
+  for (const tilery_tensor& input : inputs)
+    if (is_complex(input.dtype)) return input.dtype;
+  const Array* leader = leading_input(arrays);
+  const tilery_dtype first = leader != nullptr ? leader->dtype() : inputs.front().dtype;
   if (problem.op == TILERY_OP_MATMUL && inputs.back().dtype > TILERY_BF16)
     return first <= TILERY_BF16                                       ? first
            : problem.scale_a != nullptr || problem.scale_b != nullptr ? TILERY_F32
                                                                       : TILERY_I32;
-  const bool all_alike = std::ranges::all_of(inputs, [&](const tilery_tensor& input) { return input.dtype == first; });
+  const bool all_alike = std::ranges::all_of(inputs, [&](const tilery_tensor& input) {
+    return input.dtype == first || arrays[&input - inputs.data()].is_number();
+  });
   return all_alike || (first != TILERY_F16 && first != TILERY_BF16) ? first : TILERY_F32;
 }
 
 void check_casting(const std::vector<Array>& inputs, tilery_dtype to, nb::handle casting) {
   for (const Array& input : inputs) {
-    if (nb::cast<bool>(
-            numpy::module().attr("can_cast")(numpy::descriptor_of(input.dtype()), numpy::descriptor_of(to), casting)))
+    if (input.is_number() || nb::cast<bool>(numpy::module().attr("can_cast")(numpy::descriptor_of(input.dtype()),
+                                                                             numpy::descriptor_of(to), casting)))
       continue;
     raise(PyExc_TypeError, "cannot cast ", kDTypes[input.dtype()].name, " to ", kDTypes[to].name, " under casting='",
           c_string(casting, "casting"), '\'');
@@ -64,37 +95,59 @@ void make_readable(Array& input, const std::optional<Array>& out) {
   }
 }
 
-double number_of(nb::handle keyword, const char* name, double unset) {
+bool is_complex_number(nb::handle value) {
+  if (PyFloat_Check(value.ptr()) || PyLong_Check(value.ptr())) return false;
+  if (torch::is_instance(value, "Tensor")) return nb::cast<bool>(value.attr("is_complex")());
+  return nb::cast<bool>(numpy::module().attr("iscomplexobj")(value));
+}
+
+std::complex<double> number_of(nb::handle keyword, const char* name, double unset) {
   if (!keyword) return unset;
   check_scalar(keyword, name);
+  if (is_complex_number(keyword)) {
+    const Py_complex value = PyComplex_AsCComplex(keyword.ptr());
+    if (PyErr_Occurred() != nullptr) throw nb::python_error();
+    return {value.real, value.imag};
+  }
   double value = 0;
-  if (!nb::try_cast(keyword, value)) raise(PyExc_TypeError, name, " must be a real number, not ", class_name(keyword));
+  if (!nb::try_cast(keyword, value)) raise(PyExc_TypeError, name, " must be a number, not ", class_name(keyword));
   return value;
 }
 
 // A value other than 0 or 1 is given at the call, so that one kernel serves them all.
 class Scalar {
  public:
-  Scalar(double value, double& constant, tilery_scalar_source& source)
-      : wide_(value), narrow_(static_cast<float>(value)) {
+  Scalar(const char* name, std::complex<double> value, double& constant, tilery_scalar_source& source)
+      : name_(name), wide_(value), narrow_(value) {
     if (at_call()) source = TILERY_ARG;
-    if (!at_call()) constant = value;
+    if (!at_call()) constant = value.real();
   }
+
+  // A real product reads only the real part, which comes first.
   void add_to(std::vector<void*>& args, tilery_dtype type) {
-    if (at_call()) args.push_back(type == TILERY_F64 ? static_cast<void*>(&wide_) : &narrow_);
+    if (wide_.imag() != 0 && !is_complex(type))
+      raise(PyExc_TypeError, name_, " must be a real number, as no input is complex");
+    if (at_call()) args.push_back(has_f64_parts(type) ? static_cast<void*>(&wide_) : &narrow_);
   }
 
  private:
-  bool at_call() const { return wide_ != 0 && wide_ != 1; }
-  double wide_;
-  float narrow_;
+  bool at_call() const { return wide_ != 0.0 && wide_ != 1.0; }
+
+  const char* name_;
+  std::complex<double> wide_;
+  std::complex<float> narrow_;
 };
+
+// NumPy's functions take `out` in a tuple too.
+nb::handle untupled(nb::handle out) {
+  return out && PyTuple_Check(out.ptr()) && nb::len(out) == 1 ? nb::borrow<nb::tuple>(out)[0] : out;
+}
 
 // What the caller asks of the output, or all of its description.
 tilery_tensor output_layout(const tilery_problem& problem, const std::vector<Array>& inputs,
                             const std::optional<Array>& out, const Keywords& keywords) {
   tilery_tensor layout = {
-      .dtype = promoted(problem), .rank = TILERY_RESULT_RANK, .order = parse_order(keywords.order, inputs)};
+      .dtype = promoted(problem, inputs), .rank = TILERY_RESULT_RANK, .order = parse_order(keywords.order, inputs)};
   if (is_given(keywords.dtype)) layout.dtype = parse_dtype(keywords.dtype);
   if (out && is_given(keywords.dtype) && out->dtype() != layout.dtype) {
     raise(PyExc_TypeError, "dtype is ", kDTypes[layout.dtype].name, ", but out is ", kDTypes[out->dtype()].name);
@@ -129,9 +182,10 @@ Array allocate_result(const tilery_problem& problem, bool in_torch) {
 nb::object evaluate(tilery_problem problem, std::vector<Array> inputs, const Keywords& keywords,
                     const tilery_view* view, PackedWeights* packed) {
   std::optional<Array> out;
-  if (is_given(keywords.out)) out = Array::output(keywords.out, "out");
-  const double beta_value = number_of(keywords.beta, "beta", 0);
-  if (!out && beta_value != 0) raise(PyExc_ValueError, "beta scales the old output, so it needs out=");
+  const nb::handle given_out = untupled(keywords.out);
+  if (is_given(given_out)) out = Array::output(given_out, "out");
+  const std::complex<double> beta_value = number_of(keywords.beta, "beta", 0);
+  if (!out && beta_value != 0.0) raise(PyExc_ValueError, "beta scales the old output, so it needs out=");
   const bool copies_back = out && !out->is_addressable();
   if (copies_back) out = out->addressable_copy();
 
@@ -144,6 +198,7 @@ nb::object evaluate(tilery_problem problem, std::vector<Array> inputs, const Key
   bool has_tensor = writes_tensor;
   const auto add_operand = [&](Array& array, const tilery_view* through) -> tilery_tensor* {
     has_tensor |= array.is_torch();
+    if (array.is_number()) give_dtype(array, inputs, problem.op);
     make_readable(array, out);
     args.push_back(array.data());
     elements += std::min<int64_t>(array.size(), INT32_MAX);
@@ -170,8 +225,8 @@ nb::object evaluate(tilery_problem problem, std::vector<Array> inputs, const Key
     problem.zero_a = add_fused(keywords.zero_a, "zero_a");
   }
   problem.act = parse_activation(keywords.act);
-  Scalar alpha(number_of(keywords.alpha, "alpha", 1), problem.alpha, problem.alpha_source);
-  Scalar beta(beta_value, problem.beta, problem.beta_source);
+  Scalar alpha("alpha", number_of(keywords.alpha, "alpha", 1), problem.alpha, problem.alpha_source);
+  Scalar beta("beta", beta_value, problem.beta, problem.beta_source);
   tilery_tensor layout = output_layout(problem, inputs, out, keywords);
   problem.out = &layout;
 
@@ -191,8 +246,8 @@ nb::object evaluate(tilery_problem problem, std::vector<Array> inputs, const Key
   run(problem, args, unbounded ? INT64_MAX : elements + out->size());
   if (writes_tensor) torch::mark_written(out->object());
   if (!copies_back) return out->object();
-  keywords.out[nb::ellipsis()] = out->object();
-  return nb::borrow(keywords.out);
+  given_out[nb::ellipsis()] = out->object();
+  return nb::borrow(given_out);
 }
 
 }  // namespace tilery::python

@@ -1,4 +1,6 @@
 // The functions that take NumPy's arguments.
+#include <array>
+#include <list>
 #include <string>
 #include <utility>
 
@@ -77,7 +79,44 @@ std::string subscripts(handle numbers) {
   return result;
 }
 
-nb::object einsum(const nb::args& operands, handle out, handle dtype, handle order, handle casting, handle /*optimize*/,
+// Empty unless `optimize` lists steps, as numpy.einsum_path or opt_einsum return them.
+std::vector<int64_t> path_in(handle optimize) {
+  std::vector<int64_t> path;
+  if (!nb::isinstance<nb::list>(optimize) && !nb::isinstance<nb::tuple>(optimize)) return path;
+  for (const handle step : optimize) {
+    if (nb::isinstance<nb::str>(step)) {
+      if (std::string_view(c_string(step, "optimize")) == "einsum_path") continue;
+      return {};  // the name of a search, and its memory limit
+    }
+    for (const handle place : step) {
+      path.push_back(integer(place));
+      if (path.back() < 0) raise(PyExc_ValueError, "optimize names the negative place ", path.back());
+    }
+    path.push_back(TILERY_END_OF_STEP);
+  }
+  return path;
+}
+
+// Tilery's own order for operands of these shapes.
+nb::list einsum_path(handle equation, handle shapes) {
+  std::list<std::vector<int64_t>> extents;
+  std::vector<tilery_tensor> inputs;
+  for (const handle shape : shapes) {
+    const std::vector<int64_t>& own = extents.emplace_back(axis_list(shape));
+    inputs.push_back({TILERY_F32, static_cast<int>(own.size()), own.data()});
+  }
+  const tilery_problem problem = tilery_einsum(c_string(equation, "the equation"), inputs.data(), inputs.size());
+  std::array<int64_t, TILERY_MAX_PATH> path{};
+  int count = 0;
+  check(tilery_infer_path(&problem, path.data(), &count));
+  nb::list steps;
+  nb::list step;
+  for (const int64_t place : std::span(path).first(count))
+    place == TILERY_END_OF_STEP ? steps.append(nb::tuple(std::exchange(step, nb::list()))) : step.append(place);
+  return steps;
+}
+
+nb::object einsum(const nb::args& operands, handle out, handle dtype, handle order, handle casting, handle optimize,
                   handle alpha, handle beta, handle bias, handle act, handle mul, handle add) {
   const size_t count = operands.size();
   if (count < 2) raise(PyExc_ValueError, "einsum needs an equation and at least one operand");
@@ -94,9 +133,12 @@ nb::object einsum(const nb::args& operands, handle out, handle dtype, handle ord
     }
     if (count % 2 == 1) equation += "->" + subscripts(operands[count - 1]);
   }
-  return scalar_if_rank_0(evaluate(tilery_einsum(equation.c_str(), nullptr, 0), std::move(inputs),
-                                   {out, dtype, order, casting, alpha, beta, bias, act, mul, add}),
-                          out);
+  tilery_problem problem = tilery_einsum(equation.c_str(), nullptr, 0);
+  const std::vector<int64_t> path = path_in(optimize);
+  problem.path = path.data();
+  problem.path_count = static_cast<int>(path.size());
+  return scalar_if_rank_0(
+      evaluate(problem, std::move(inputs), {out, dtype, order, casting, alpha, beta, bias, act, mul, add}), out);
 }
 
 nb::object tensordot(handle a, handle b, handle axes, handle out, handle dtype, handle perm, handle alpha, handle beta,
@@ -164,7 +206,9 @@ void bind_functions(nb::module_& module) {
              "numpy.matmul, fused into act(alpha * product + beta * out + bias) * mul + add. x2 may be packed.");
   module.def("einsum", einsum, nb::arg("operands"), optional("out"), optional("dtype"), optional("order"),
              optional("casting"), optional("optimize"), alpha, beta, optional("bias"), optional("act"), optional("mul"),
-             optional("add"), "numpy.einsum, fused as matmul is. It chooses its own order, whatever `optimize` says.");
+             optional("add"),
+             "numpy.einsum, fused as matmul is. It chooses its own order, unless `optimize` lists the steps.");
+  module.def("_einsum_path", einsum_path, nb::arg("equation"), nb::arg("shapes"));
   module.def("tensordot", tensordot, nb::arg("a"), nb::arg("b"), nb::arg("axes") = 2, nb::kw_only(), optional("out"),
              optional("dtype"), optional("perm"), alpha, beta, optional("bias"), optional("act"), optional("mul"),
              optional("add"), "numpy.tensordot, with the result's axes permuted by `perm`, and fused as matmul is.");

@@ -15,6 +15,7 @@ using nb::handle;
 
 struct Kernel {
   KernelHandle handle;
+  nb::tuple options;  // the target, tuning and schedule that it was compiled with
 };
 
 Kernel compile(handle spec, handle target, handle tuning, handle schedule) {
@@ -22,14 +23,17 @@ Kernel compile(handle spec, handle target, handle tuning, handle schedule) {
   tilery_options* created = options.get();
   if (!target.is_none()) check(tilery_options_set_target(created, c_string(target, "target")));
   if (!schedule.is_none()) check(tilery_options_set_schedule(created, c_string(schedule, "schedule")));
+  nb::object records = nb::none();
   if (!tuning.is_none()) {
     PyObject* path = nullptr;
     if (PyUnicode_FSConverter(tuning.ptr(), static_cast<void*>(&path)) == 0) throw nb::python_error();
-    check(tilery_options_set_tuning(created, nb::steal<nb::bytes>(path).c_str()));
+    records = nb::steal(path);
+    check(tilery_options_set_tuning(created, PyBytes_AsString(path)));
+    if (nb::len(records) > 0) records = nb::module_::import_("os.path").attr("abspath")(records);
   }
   tilery_kernel* kernel = nullptr;
   check(tilery_compile(c_string(spec, "spec"), options ? created : current_options(), &kernel));
-  return {KernelHandle(kernel)};
+  return {KernelHandle(kernel), nb::make_tuple(target, records, schedule)};
 }
 
 nb::str dump(const Kernel& kernel, handle stage) {
@@ -65,6 +69,16 @@ void bind_kernel(nb::module_& module) {
       .def_prop_ro("spec", property<tilery_kernel_spec>, "The canonical spec.")
       .def_prop_ro("target", property<tilery_kernel_target>)
       .def_prop_ro("schedule", property<tilery_kernel_schedule>)
+      .def_prop_ro("compile_seconds",
+                   [](const Kernel& kernel) { return tilery_kernel_compile_seconds(kernel.handle.get()); })
+      .def("__getstate__",
+           [](const Kernel& kernel) { return nb::make_tuple(property<tilery_kernel_spec>(kernel), kernel.options); })
+      .def("__setstate__",
+           [](Kernel& kernel, const nb::tuple& state) {
+             const nb::object options = state[1];
+             new (&kernel)
+                 Kernel(compile(state[0], nb::object(options[0]), nb::object(options[1]), nb::object(options[2])));
+           })
       .def("dump", dump, nb::arg("stage") = "asm", "A stage as text: nest, schedule, vector, llvm or asm.")
       .def("explain", explain, nb::kw_only(), nb::arg("threads") = 1, nb::arg("json") = false,
            "Why it has its schedule: as text, or with json=True as a dict.")

@@ -15,6 +15,16 @@ NB_MODULE(_core, module) {
   module.def("set_num_threads", set_num_threads, nb::arg("count").none(),
              "Lets later calls use up to this many threads, and the tuning records for that count. 0 is all cores, and "
              "None leaves it to TILERY_NUM_THREADS.");
+  module.def(
+      "cache_info",
+      [] {
+        nb::dict counters;
+        for (int counter = TILERY_CACHE_HITS;
+             const char* name : {"hits", "misses", "evictions", "kernels", "bytes", "budget"})
+          counters[name] = tilery_cache_read(static_cast<tilery_cache_counter>(counter++));
+        return counters;
+      },
+      "The counters of the process's cache of kernels.");
   module.def("free_thread_workspace", tilery_free_thread_workspace,
              "Gives the calling thread's workspace back to the system, and returns its bytes.");
 }

@@ -1,9 +1,11 @@
 """Matrix products, contractions, transposes and concatenations, compiled for each shape on first use."""
 
+from tilery import numpy as numpy
 from tilery._core import (
     Kernel,
     __version__,
     ascontiguousarray,
+    cache_info,
     compile,
     concatenate,
     einsum,
@@ -20,6 +22,7 @@ __all__ = [
     "Packed",
     "__version__",
     "ascontiguousarray",
+    "cache_info",
     "compile",
     "concatenate",
     "einsum",

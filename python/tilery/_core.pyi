@@ -18,7 +18,7 @@ _Array: TypeAlias = ArrayLike | _DLPack
 _DType: TypeAlias = DTypeLike | _TorchDType | None
 _Axes: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 _Act: TypeAlias = Literal["relu", "relu6", "gelu", "silu"] | None
-_Order: TypeAlias = Literal["C", "F", "A", "K"] | None
+_Order: TypeAlias = Literal["C", "F", "A", "K", "c", "f", "a", "k"] | None
 _Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"] | None
 
 __version__: str
@@ -28,13 +28,13 @@ def matmul(
     x1: _Array,
     x2: _Array | Packed,
     /,
-    out: _Array | None = None,
+    out: _Array | tuple[_Array] | None = None,
     *,
     dtype: _DType = None,
     order: _Order = None,
     casting: _Casting = None,
-    alpha: float = 1.0,
-    beta: float = 0.0,
+    alpha: complex = 1.0,
+    beta: complex = 0.0,
     bias: _Array | None = None,
     act: _Act = None,
     mul: _Array | None = None,
@@ -52,8 +52,8 @@ def einsum(
     order: _Order = None,
     casting: _Casting = None,
     optimize: object = None,
-    alpha: float = 1.0,
-    beta: float = 0.0,
+    alpha: complex = 1.0,
+    beta: complex = 0.0,
     bias: _Array | None = None,
     act: _Act = None,
     mul: _Array | None = None,
@@ -67,8 +67,8 @@ def tensordot(
     out: _Array | None = None,
     dtype: _DType = None,
     perm: _Axes | None = None,
-    alpha: float = 1.0,
-    beta: float = 0.0,
+    alpha: complex = 1.0,
+    beta: complex = 0.0,
     bias: _Array | None = None,
     act: _Act = None,
     mul: _Array | None = None,
@@ -85,6 +85,8 @@ def concatenate(
 ) -> Any: ...
 def transpose(a: _Array, axes: _Axes | None = None, *, out: _Array | None = None, dtype: _DType = None) -> Any: ...
 def ascontiguousarray(a: _Array, dtype: _DType = None, *, out: _Array | None = None) -> Any: ...
+def _einsum_path(equation: str, shapes: Iterable[Sequence[int]]) -> list[tuple[int, ...]]: ...
+def cache_info() -> dict[str, int]: ...
 def set_num_threads(count: int | None) -> None: ...
 def free_thread_workspace() -> int: ...
 def compile(
@@ -99,6 +101,8 @@ class Kernel:
     def target(self) -> str: ...
     @property
     def schedule(self) -> str: ...
+    @property
+    def compile_seconds(self) -> float: ...
     def dump(self, stage: Literal["nest", "schedule", "vector", "llvm", "asm"] = "asm") -> str: ...
     @overload
     def explain(self, *, threads: int = 1, json: Literal[False] = False) -> str: ...

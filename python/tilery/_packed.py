@@ -17,6 +17,8 @@ _DTYPES = {
     "bfloat16": ("bf16", 3),
     "int8": ("i8", 4),
     "uint8": ("u8", 5),
+    "complex64": ("c64", 13),
+    "complex128": ("c128", 14),
     "int4": ("i4", 15),
     "uint4": ("u4", 16),
 }
@@ -133,6 +135,8 @@ def pack(
     given = _name(weights.dtype)
     name = given if dtype is None else _name(dtype)
     group = None if group is None else operator.index(group)
+    if given.startswith("complex") and name != given:
+        raise TypeError(f"complex weights keep their dtype, so {given} cannot become {name}")
     if name in _CODES and given not in _CODES:
         if scale is not None or zero is not None:
             raise ValueError("quantizing float weights finds their scale and zero, so it takes neither")

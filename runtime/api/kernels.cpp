@@ -38,6 +38,19 @@ tilery_status tilery_infer(const char* spec, tilery_result* result) {
   return guarded_compile([&] { *required(result, "result") = result_of(parse_spec(required(spec, "spec"))); });
 }
 
+tilery_status tilery_infer_path(const tilery_problem* problem, int64_t path[TILERY_MAX_PATH], int* count) {
+  return guarded_compile([&] {
+    const std::vector<Ints> steps = einsum_path(TypedProblem(*required(problem, "problem")).normalized());
+    int64_t* next = required(path, "path");
+    required(count, "count");
+    for (const Ints& step : steps) {
+      next = std::ranges::copy(step, next).out;
+      *next++ = TILERY_END_OF_STEP;
+    }
+    *count = static_cast<int>(next - path);
+  });
+}
+
 tilery_status tilery_infer_problem(const tilery_problem* problem, tilery_result* result) {
   return guarded([&] {
     const TypedProblem typed(*required(problem, "problem"));

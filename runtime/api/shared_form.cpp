@@ -59,8 +59,10 @@ float nearest_float(double value) {
 }
 
 // One kernel then serves all values but those that change its code.
-bool becomes_argument(tilery_scalar_source source, double value) {
-  return source == TILERY_CONSTANT && value != 0 && value != 1 && std::abs(value) < 1e38;
+bool becomes_argument(tilery_scalar_source source, std::array<double, 2> parts) {
+  const auto [real, imaginary] = parts;
+  return source == TILERY_CONSTANT && (imaginary != 0 || (real != 0 && real != 1)) &&
+         std::abs(real) + std::abs(imaginary) < 1e38;
 }
 
 }  // namespace
@@ -72,7 +74,8 @@ SharedForm::SharedForm(const tilery_problem& given) : given_(given), exists_(mak
 bool SharedForm::make() {
   const tilery_op op = given_.op;
   if (op == TILERY_OP_PACK || op == TILERY_OP_RESHAPE || op == TILERY_OP_BATCHED_GEMM_GRAD || given_.packed_b ||
-      size_count_of(given_) > 0 || is_narrowed(given_) || given_.input_count == 0 || given_.input_count > kMostInputs)
+      size_count_of(given_) > 0 || is_narrowed(given_) || has_path(given_) || given_.input_count == 0 ||
+      given_.input_count > kMostInputs)
     return false;
   problem_ = tilery_problem_of(op, tensors_.data(), given_.input_count);
   std::memcpy(&problem_, &given_, offsetof(tilery_problem, mul));
@@ -80,9 +83,25 @@ bool SharedForm::make() {
   problem_.inputs = tensors_.data();
   problem_.sizes = sizes_.data();
   if (op == TILERY_OP_BATCHED_GEMM && given_.batch > 0) problem_.batch = TILERY_BATCH_ARG;
-  if (becomes_argument(given_.alpha_source, given_.alpha)) problem_.alpha_source = TILERY_ARG, problem_.alpha = 1;
-  if (becomes_argument(given_.beta_source, given_.beta)) problem_.beta_source = TILERY_ARG, problem_.beta = 0;
+  if (has_imaginary_scalar(given_)) {
+    // Only its own kernel would refuse such a scalar.
+    const auto is_complex = [](const tilery_tensor& input) {
+      return input.dtype == TILERY_C64 || input.dtype == TILERY_C128;
+    };
+    if (std::none_of(given_.inputs, given_.inputs + given_.input_count, is_complex)) return false;
+    problem_.alpha_imag = given_.alpha_imag;
+    problem_.beta_imag = given_.beta_imag;
+  }
+  if (becomes_argument(given_.alpha_source, scalar(0)))
+    problem_.alpha_source = TILERY_ARG, problem_.alpha = 1, problem_.alpha_imag = 0;
+  if (becomes_argument(given_.beta_source, scalar(1)))
+    problem_.beta_source = TILERY_ARG, problem_.beta = problem_.beta_imag = 0;
   return add_tensors() && problem_.size_count > 0 && is_small();
+}
+
+std::array<double, 2> SharedForm::scalar(int which) const {
+  const double real = which == 0 ? given_.alpha : given_.beta;
+  return {real, !has_imaginary_scalar(given_) ? 0 : which == 0 ? given_.alpha_imag : given_.beta_imag};
 }
 
 bool SharedForm::add_tensors() {
@@ -107,13 +126,16 @@ bool SharedForm::add_tensors() {
 const tilery_tensor* SharedForm::add(const tilery_tensor* tensor, Sides sides, bool broadcasts) {
   if (tensor == nullptr) return nullptr;
   const int rank = tensor->rank;
-  fits_ = fits_ && tensor->dtype < TILERY_I4 && tensor->view_count == 0 && axis_count_ + rank <= kMostAxes;
+  const bool keeps_shape =
+      tensor->view_count == 0 || (tensor->view_count == 1 && tensor->views->kind == TILERY_VIEW_CONJ);
+  fits_ = fits_ && tensor->dtype < TILERY_I4 && keeps_shape && axis_count_ + rank <= kMostAxes;
   if (!fits_) return nullptr;
   int64_t* shape = &numbers_[2 * axis_count_];
   axis_count_ += rank;
   for (int axis = 0; axis < rank; ++axis)
     shape[axis] = name_extent(tensor->shape[axis], axis + 2 >= rank ? sides[axis + 2 - rank] : kByValue, broadcasts);
-  tilery_tensor& named = tensors_[tensor_count_++] = {tensor->dtype, rank, shape, nullptr, tensor->order};
+  tilery_tensor& named = tensors_[tensor_count_++] = {tensor->dtype,      rank,         shape, nullptr, tensor->order,
+                                                      tensor->view_count, tensor->views};
   name_strides(*tensor, rank == 2 && sides[0] != kByValue && !broadcasts, named, shape + rank);
   return &named;
 }
@@ -196,20 +218,20 @@ void* const* SharedForm::args(void* const* given) {
   const auto pass = [&](size_t count) {
     for (; count > 0; --count) *next++ = *given++;
   };
-  const auto pass_scalar = [&](int which, tilery_scalar_source source, tilery_scalar_source shared_source,
-                               double value) {
+  const auto pass_scalar = [&](int which, tilery_scalar_source source, tilery_scalar_source shared_source) {
     if (source != TILERY_CONSTANT) return pass(1);
     if (shared_source == TILERY_CONSTANT) return;
-    const bool is_wide = tensors_[0].dtype == TILERY_F64;
-    *next++ = is_wide ? static_cast<void*>(&(wide_scalars_[which] = value))
-                      : &(narrow_scalars_[which] = nearest_float(value));
+    const auto [real, imaginary] = wide_scalars_[which] = scalar(which);
+    const bool is_wide = tensors_[0].dtype == TILERY_F64 || tensors_[0].dtype == TILERY_C128;
+    if (!is_wide) narrow_scalars_[which] = {nearest_float(real), imaginary == 0 ? 0 : nearest_float(imaginary)};
+    *next++ = is_wide ? static_cast<void*>(&wide_scalars_[which]) : &narrow_scalars_[which];
   };
   pass(problem_.input_count);
   if (given_.batch == TILERY_BATCH_ARG) pass(1);
   if (given_.batch > 0) *next++ = const_cast<int64_t*>(&given_.batch);
   for (const tilery_tensor* tensor : {problem_.bias, problem_.mul, problem_.add}) pass(tensor != nullptr ? 1 : 0);
-  pass_scalar(0, given_.alpha_source, problem_.alpha_source, given_.alpha);
-  pass_scalar(1, given_.beta_source, problem_.beta_source, given_.beta);
+  pass_scalar(0, given_.alpha_source, problem_.alpha_source);
+  pass_scalar(1, given_.beta_source, problem_.beta_source);
   pass(1);
   *next = values_.data();
   return args_.data();

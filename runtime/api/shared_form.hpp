@@ -40,6 +40,7 @@ class SharedForm {
   using Sides = std::array<Side, 2>;
 
   bool make();
+  std::array<double, 2> scalar(int which) const;  // alpha or beta
   bool add_tensors();
   const tilery_tensor* add(const tilery_tensor* tensor, Sides sides, bool broadcasts = false);
   int64_t name_extent(int64_t extent, Side side, bool broadcasts);
@@ -54,8 +55,9 @@ class SharedForm {
   std::array<tilery_size, 2 * kMostAxes> sizes_;
   std::array<int64_t, 2 * kMostAxes> values_;
   std::array<void*, kMostTensors + 4> args_;
-  std::array<double, 2> wide_scalars_;
-  std::array<float, 2> narrow_scalars_;
+  // Of alpha and beta, with their imaginary parts.
+  std::array<std::array<double, 2>, 2> wide_scalars_;
+  std::array<std::array<float, 2>, 2> narrow_scalars_;
   std::array<int, kByValue> side_names_ = {-1, -1, -1};
   uint64_t named_by_value_ = 0;  // a bit for each name
   size_t tensor_count_ = 0;

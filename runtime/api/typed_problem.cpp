@@ -16,8 +16,7 @@ namespace {
 static_assert(TILERY_U4 == static_cast<int>(DType::u4) && TILERY_OP_CONCAT == static_cast<int>(Operation::concat));
 static_assert(TILERY_ACT_SILU == static_cast<int>(Activation::silu) &&
               TILERY_EACH == static_cast<int>(Scalar::Kind::each));
-static_assert(TILERY_VIEW_RESHAPE_F == static_cast<int>(View::Kind::reshape_f) &&
-              TILERY_ORDER_F == static_cast<int>(Order::f));
+static_assert(TILERY_VIEW_CONJ == static_cast<int>(View::Kind::conj) && TILERY_ORDER_F == static_cast<int>(Order::f));
 
 // Where the structs of older headers end.
 constexpr size_t kSizeWithoutMul = offsetof(tilery_problem, mul);
@@ -72,6 +71,16 @@ Tensor to_tensor(const tilery_tensor& given, size_t names) {
 // The value is not read unless it is a constant.
 Scalar to_scalar(tilery_scalar_source source, double value) {
   return {static_cast<Scalar::Kind>(source), source == TILERY_CONSTANT ? value : 0};
+}
+
+std::vector<Ints> to_path(std::span<const int64_t> numbers) {
+  if (numbers.back() != TILERY_END_OF_STEP) refuse("the path's last step does not end in TILERY_END_OF_STEP");
+  std::vector<Ints> steps(1);
+  for (const int64_t number : numbers.first(numbers.size() - 1)) {
+    if (number == TILERY_END_OF_STEP) steps.emplace_back();
+    if (number != TILERY_END_OF_STEP) steps.back().push_back(number);
+  }
+  return steps;
 }
 
 void add_narrowing(const tilery_problem& given, size_t names, Problem& problem) {
@@ -132,8 +141,7 @@ struct KeyWriter {
   if (tensor.strides != nullptr) add_list(tensor.strides, tensor.rank, name);
   if (tensor.views == nullptr && tensor.view_count > 0) refuse_missing(name, "views", tensor.view_count);
   for (const tilery_view& view : std::span(tensor.views, tensor.view_count)) {
-    add(as_bytes(within(view.kind, TILERY_VIEW_RESHAPE_F, "a view", "kind"),
-                 within(view.rank, kMaxRank, "a view", "rank")));
+    add(as_bytes(within(view.kind, TILERY_VIEW_CONJ, "a view", "kind"), within(view.rank, kMaxRank, "a view", "rank")));
     add_list(view.values, view.rank, "a view");
   }
 }
@@ -153,7 +161,8 @@ struct KeyWriter {
       within(problem.op, TILERY_OP_CONCAT, kName, "op"), within(problem.act, TILERY_ACT_SILU, kName, "act"),
       within(problem.alpha_source, TILERY_EACH, kName, "alpha_source"),
       within(problem.beta_source, TILERY_EACH, kName, "beta_source"), problem.out != nullptr, problem.bias != nullptr,
-      (mul_of(problem) != nullptr ? 1 : 0) + (add_of(problem) != nullptr ? 2 : 0) + (is_narrowed(problem) ? 4 : 0)));
+      (mul_of(problem) != nullptr ? 1 : 0) + (add_of(problem) != nullptr ? 2 : 0) + (is_narrowed(problem) ? 4 : 0) +
+          (has_imaginary_scalar(problem) ? 8 : 0) + (has_path(problem) ? 16 : 0)));
   const size_t names = size_count_of(problem);
   if (names >= kMostNames) refuse(names, " named sizes are past the limit of ", kMostNames - 1);
   if (names > 0 && problem.sizes == nullptr) refuse_missing(kName, "sizes", static_cast<int>(names));
@@ -181,6 +190,14 @@ struct KeyWriter {
       if (tensor != nullptr) add_tensor(*tensor, "a scale or a zero");
   }
 
+  if (has_imaginary_scalar(problem)) [[unlikely]] {
+    add(std::bit_cast<uint64_t>(problem.alpha_imag));
+    add(std::bit_cast<uint64_t>(problem.beta_imag));
+  }
+  if (has_path(problem)) [[unlikely]] {
+    add(within(problem.path_count, TILERY_MAX_PATH, kName, "path_count"));
+    add_list(problem.path, problem.path_count, "path");
+  }
   // A matmul, whose lookups are the most frequent, has none of the rest.
   const uint64_t order = within(problem.order, TILERY_ORDER_F, kName, "order");
   const bool lists_axes = problem.axes_a != nullptr || problem.axes_b != nullptr;
@@ -256,6 +273,11 @@ Problem TypedProblem::normalized() const {
   if (mul_of(given) != nullptr) problem.mul = to_tensor(*given.mul, names);
   if (add_of(given) != nullptr) problem.add = to_tensor(*given.add, names);
   if (is_narrowed(given)) add_narrowing(given, names, problem);
+  if (has_imaginary_scalar(given)) {
+    problem.alpha.imaginary = given.alpha_imag;
+    problem.beta.imaginary = given.beta_imag;
+  }
+  if (has_path(given)) problem.path = to_path(std::span(given.path, given.path_count));
   if (given.out != nullptr && given.out->rank == TILERY_RESULT_RANK) {
     problem.out_type = static_cast<DType>(given.out->dtype);
     problem.out_order = static_cast<Order>(given.out->order);

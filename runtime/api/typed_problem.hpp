@@ -32,6 +32,13 @@ inline bool is_narrowed(const tilery_problem& given) {
          given.scale_a != nullptr || given.zero_a != nullptr || given.scale_b != nullptr || given.zero_b != nullptr;
 }
 
+inline bool has_imaginary_scalar(const tilery_problem& given) {
+  return given.struct_size > offsetof(tilery_problem, beta_imag) && (given.alpha_imag != 0 || given.beta_imag != 0);
+}
+inline bool has_path(const tilery_problem& given) {
+  return given.struct_size > offsetof(tilery_problem, path_count) && given.path_count != 0;
+}
+
 // A caller's problem, known to have no null pointer, wild count or unknown enumerator. The rest is the front end's to
 // check.
 class TypedProblem {

@@ -59,10 +59,10 @@ void for_each_output_piece(const std::vector<Buffer>& buffers, FunctionRef<void(
 void store_random(DType type, bool for_product, uint64_t bits, std::byte* element) {
   if (is_float(type)) {
     store_element(type, element, for_product ? static_cast<double>(bits % 5) - 2 : static_cast<int16_t>(bits) / 64.0);
-  } else if (type == DType::c64 || type == DType::c128) {
-    const DType part = type == DType::c64 ? DType::f32 : DType::f64;
-    store_random(part, false, bits, element);
-    store_random(part, false, bits >> 16, element + size_of(part));
+  } else if (is_complex(type)) {
+    const DType part = part_type(type);
+    store_random(part, for_product, bits, element);
+    store_random(part, for_product, bits >> 16, element + size_of(part));
   } else {
     if (type == DType::boolean) bits &= 1;
     std::memcpy(element, &bits, size_of(type));
@@ -223,7 +223,7 @@ bool Operands::outputs_equal(const std::string& saved) const {
     if (std::memcmp(piece, old, bytes) == 0) return;
     equal = equal && for_product_;
     for (int64_t at = 0; equal && at < bytes; at += size_of(type))
-      equal = load_element(type, piece + at) == load_element(type, old + at);
+      equal = load_complex(type, piece + at) == load_complex(type, old + at);
   });
   return equal;
 }

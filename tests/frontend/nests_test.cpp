@@ -76,6 +76,19 @@ TEST_CASE("an einsum takes the cheapest order") {
   CHECK(flops_of("einsum ab,bc,cd,de,ef,fg,gh,hi,ij,jk,k f32[9,9]*10 f32[9]") == 10 * 2 * 81);
 }
 
+TEST_CASE("an einsum follows its path, and orders the operands of a longer step itself") {
+  const std::string chain = "einsum ij,jk,kl,l f32[30,2] f32[2,40] f32[40,3] f32[3] path=";
+  CHECK(flops_of(chain + "[0,1],[0,2],[0,1]") == 2 * (30 * 2 * 40 + 30 * 40 * 3 + 30 * 3));
+  CHECK(flops_of(chain + "[0],[0,1,3],[0,1],[0]") == 2 * (2 * 40 * 3 + 30 * 2 * 3 + 30 * 3));
+  const std::vector<Ints> own = {{2, 3}, {1, 2}, {0, 1}};
+  CHECK(einsum_path(parse_spec(chain + "[0,1,2,3]")) == own);
+}
+
+TEST_CASE("a complex term is four real products, and one with a real factor is two") {
+  CHECK(flops_of("matmul c64[2,3] c64[3,5]") == 8 * 30);
+  CHECK(flops_of("einsum ij,jk,kl f64[2,30] f64[30,2] c128[2,50]") == 2 * 120 + 4 * 200);
+}
+
 TEST_CASE("an einsum reuses its temporaries, which have the sum's type") {
   CHECK(nests_of("einsum pi,qj,ijkl,rk,sl->pqrs bf16[8,8]*2 bf16[8,8,8,8] bf16[8,8]*2").temporary_bytes ==
         2 * 4096 * 4);

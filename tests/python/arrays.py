@@ -10,7 +10,8 @@ _random = np.random.default_rng(0)
 
 
 def whole(shape: tuple[int, ...], dtype: str = "float32") -> Any:
-    return np.asarray(_random.integers(-3, 4, shape)).astype(dtype)
+    imaginary = 1j * _random.integers(-3, 4, shape) if np.dtype(dtype).kind == "c" else 0
+    return np.asarray(_random.integers(-3, 4, shape) + imaginary).astype(dtype)
 
 
 def layouts(array: Any) -> list[Any]:

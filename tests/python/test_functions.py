@@ -17,7 +17,9 @@ from arrays import assert_same, layouts, whole
 class Products(unittest.TestCase):
     def test_matmul_in_every_layout(self) -> None:
         shapes = [((5, 7), (7, 9)), ((7,), (7, 3)), ((2, 1, 4, 7), (3, 7, 2)), ((7,), (7,)), ((4, 0), (0, 3))]
-        for (left, right), dtype in itertools.product(shapes, ("float16", "float32", "float64")):
+        for (left, right), dtype in itertools.product(
+            shapes, ("float16", "float32", "float64", "complex64", "complex128")
+        ):
             for a, b in itertools.product(layouts(whole(left, dtype)), layouts(whole(right, dtype))):
                 assert_same(tilery.matmul(a, b), np.matmul(a, b))
 
@@ -47,6 +49,38 @@ class Products(unittest.TestCase):
         self.assertTrue(tilery.matmul(single, single, order="F").flags.f_contiguous)
         brain = single.astype(ml_dtypes.bfloat16)
         assert_same(tilery.matmul(brain, brain), (single @ single).astype(brain.dtype))
+
+    def test_complex_options_and_real_factors(self) -> None:
+        for wide, part in (("complex64", "float32"), ("complex128", "float64")):
+            for left, right in ((wide, wide), (wide, part), (part, wide)):
+                a, b, out = whole((5, 7), left), whole((7, 9), right), whole((5, 9), wide)
+                bias, mul = whole((9,), part), whole((5, 1), wide)
+                expected = ((0.5 - 2j) * (a @ b) + 1j * out + bias) * mul + 2j
+                assert_same(tilery.matmul(a, b, out, alpha=0.5 - 2j, beta=1j, bias=bias, mul=mul, add=2j), expected)
+                assert_same(tilery.matmul(a, tilery.pack(b)), a @ b)
+                assert_same(tilery.tensordot(a, b, 1, alpha=np.complex64(1j)), 1j * (a @ b))
+
+    def test_python_numbers_take_the_dtype_of_the_arrays(self) -> None:
+        for dtype in ("float16", "float32", "float64", "complex64"):
+            a = whole((3, 3), dtype)
+            assert_same(tilery.einsum(",ij,->ij", 2, a, 0.5), a)
+            assert_same(tilery.matmul(a, a, bias=1, mul=0.5), (a @ a + 1) * 0.5)
+            assert_same(tilery.concatenate([2, a[0]]), np.concatenate([[2], a[0]]).astype(dtype))
+        single = whole((3,))
+        assert_same(tilery.tensordot(single, 2j, 0), single * 2j)
+
+    def test_order_in_lower_case_and_out_in_a_tuple(self) -> None:
+        a, out = whole((3, 3)), whole((3, 3))
+        self.assertFalse(tilery.matmul(a, a, order="f").flags.c_contiguous)
+        self.assertIs(tilery.matmul(a, a, out=(out,)), out)
+        assert_same(out, a @ a)
+
+    def test_einsum_obeys_a_path(self) -> None:
+        huge, tiny = np.float32([1e30]), np.float32([1e-30])
+        for path in ([(0, 1), (0, 1)], ["einsum_path", (0, 1), (0, 1)]):
+            self.assertEqual(tilery.einsum("i,i,i", huge, huge, tiny, optimize=path), np.inf)
+        self.assertLess(tilery.einsum("i,i,i", huge, huge, tiny, optimize=[(1, 2), (0, 1)]), np.inf)
+        self.assertRaisesRegex(ValueError, "path", tilery.einsum, "i,i,i", huge, huge, tiny, optimize=[(0, 1)])
 
     def test_einsum(self) -> None:
         cases: dict[str, list[tuple[int, ...]]] = {
@@ -149,7 +183,9 @@ class Refusals(unittest.TestCase):
 
     def test_a_scalar_that_is_no_real_number(self) -> None:
         a = whole((3, 3))
-        self.assertRaisesRegex(TypeError, "alpha must be a real number, not str", tilery.matmul, a, a, alpha="2")
+        self.assertRaisesRegex(TypeError, "alpha must be a number, not str", tilery.matmul, a, a, alpha="2")
+        for alpha in (2j, np.complex64(2j)):
+            self.assertRaisesRegex(TypeError, "alpha must be a real number", tilery.matmul, a, a, alpha=alpha)
 
     def test_each_names_its_cause_and_writes_nothing(self) -> None:
         a, out = whole((3, 3)), np.full((3, 3), 7, "float32")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 import unittest
 
 import numpy as np
@@ -91,3 +92,19 @@ class Kernels(unittest.TestCase):
         ]:
             with self.subTest(words):
                 self.assertRaisesRegex(error, words, call)
+
+
+class Bookkeeping(unittest.TestCase):
+    def test_a_kernel_is_pickled_with_its_options(self) -> None:
+        kernel = tilery.compile("matmul f32[3,4] f32[4,5]", target="interpreter", schedule="loops=i0:1,i1:1,i2:1")
+        again = pickle.loads(pickle.dumps(kernel))
+        self.assertEqual((again.spec, again.target, again.schedule), (kernel.spec, "interpreter", kernel.schedule))
+        a, b = whole((3, 4)), whole((4, 5))
+        assert_same(again(a, b), a @ b)
+
+    def test_the_cache_counts_and_a_kernel_knows_its_compile_time(self) -> None:
+        before = tilery.cache_info()
+        kernels = [tilery.compile("matmul c64[3,41] c64[41,5]") for _ in range(3)]
+        after = tilery.cache_info()
+        self.assertEqual([after[name] - before[name] for name in ("misses", "hits", "kernels")], [1, 2, 1])
+        self.assertGreater(kernels[0].compile_seconds, 0)

@@ -52,10 +52,11 @@ class Package(unittest.TestCase):
             node for node in ast.parse((folder / "_core.pyi").read_text()).body if isinstance(node, ast.FunctionDef)
         ]
         self.assertEqual(
-            {stub.name for stub in stubs}, set(tilery.__all__) - {"Kernel", "Packed", "pack", "__version__"}
+            {stub.name for stub in stubs} - {"_einsum_path"},
+            set(tilery.__all__) - {"Kernel", "Packed", "pack", "__version__"},
         )
         for stub in stubs:
-            signature = getattr(tilery, stub.name).__doc__.splitlines()[0]
+            signature = getattr(tilery._core, stub.name).__doc__.splitlines()[0]
             bound = [node.arg for node in ast.walk(ast.parse(f"def {signature}: ...")) if isinstance(node, ast.arg)]
             self.assertEqual([node.arg for node in ast.walk(stub) if isinstance(node, ast.arg)], bound)
 

@@ -18,6 +18,28 @@ class SumMaker {
  public:
   explicit SumMaker(uint64_t seed) : random_(seed) {}
 
+  Program make_complex() {
+    nest_.sum_type = one_of({DType::c64, DType::c128});
+    nest_.inputs = one_of({2, 2, 2, 2, 2, 2, 2, 2, 1, 0});
+    add_axes(nest_.inputs);
+    const int real_input = nest_.inputs == 2 && chance(30) ? one_of({kA, kB}) : kNone;
+    for (int role = kOut; role <= nest_.inputs; ++role) {
+      add_operand(role == real_input ? part_type(nest_.sum_type) : nest_.sum_type);
+      nest_.operands.back().is_conjugated = role != kOut && role != real_input && chance(30);
+    }
+    using Kind = EpilogueOp::Kind;
+    for (const Kind kind : {Kind::scale, Kind::add_output}) {
+      if (chance(40) || (kind == Kind::scale && nest_.inputs == 0)) continue;
+      const auto [real, imaginary] = one_of<std::pair<double, double>>({{1, 0}, {-2, 0}, {0, 1}, {1, -0.5}});
+      nest_.epilogue.push_back(chance(30) ? EpilogueOp{kind, add_operand(nest_.sum_type, true)}
+                                          : EpilogueOp{.kind = kind, .constant = real, .imaginary = imaginary});
+    }
+    for (const Kind kind : {Kind::add, Kind::multiply, Kind::add})
+      if (chance(25))
+        nest_.epilogue.push_back({kind, add_operand(chance(40) ? part_type(nest_.sum_type) : nest_.sum_type)});
+    return finish();
+  }
+
   Program make() {
     const bool wide = chance(30);
     const bool mixed = !wide && chance(35);
@@ -44,11 +66,14 @@ class SumMaker {
            .activation = one_of({Activation::relu, Activation::relu6, Activation::gelu, Activation::silu})});
     if (chance(20)) with_tensor(Kind::multiply);
     if (chance(20)) with_tensor(Kind::add);
-    if (nest_.indirect_axis != kNone && chance(50)) nest_.count_argument = arguments_++;
-    return canonicalize(Program{{{{nest_}}}, arguments_});
+    return finish();
   }
 
  private:
+  Program finish() {
+    if (nest_.indirect_axis != kNone && chance(50)) nest_.count_argument = arguments_++;
+    return canonicalize(Program{{{{nest_}}}, arguments_});
+  }
   bool chance(uint64_t percent) { return random_() % 100 < percent; }
   template <class T>
   T one_of(std::initializer_list<T> choices) {
@@ -113,6 +138,7 @@ class SumMaker {
 }  // namespace
 
 Program random_sum(uint64_t seed) { return SumMaker(seed).make(); }
+Program random_complex_sum(uint64_t seed) { return SumMaker(seed).make_complex(); }
 
 Plan random_plan(const Program& program, const Target& target, uint64_t seed) {
   std::mt19937_64 random(seed);

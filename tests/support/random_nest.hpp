@@ -18,6 +18,8 @@ inline int cases(int quick, int full) {
 
 // A canonical program of one accumulating nest: any axes, strides, dtypes, places and epilogue that the IR allows.
 core::Program random_sum(uint64_t seed);
+// Likewise a complex sum, with conjugates and real operands.
+core::Program random_complex_sum(uint64_t seed);
 
 // One of the model's candidates for each phase, after a random number of mutations.
 core::Plan random_plan(const core::Program& program, const core::Target& target, uint64_t seed);

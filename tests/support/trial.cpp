@@ -82,6 +82,8 @@ double last_place(DType type, double value) {
 Trial::Trial(const Program& named, uint64_t seed, const Ints& sizes)
     : random_(seed), count_(static_cast<int64_t>(random_() % 7)) {
   const Program program = at_values(named, sizes);
+  for (const Phase& phase : program.phases)
+    for (const Nest& nest : phase.nests) has_sums_ |= nest.body == Body::sum;
   add_buffer(program.argument_count * int64_t{kAddressBytes}, {});
   if (!sizes.empty()) {
     const int buffer = add_buffer(std::ssize(sizes) * int64_t{sizeof(int64_t)}, {});
@@ -126,17 +128,16 @@ Trial::Trial(const Program& named, uint64_t seed, const Ints& sizes)
       for (int64_t item = 0; item < numbers; ++item) fill(nest, operand, buffer, item * step - extent.low);
   });
   // A result may reach its argument by way of a temporary and a copy.
-  Contents result;
+  Contents result = {.summed = has_sums_};
   for (const Phase& phase : program.phases)
     for (const Nest& nest : phase.nests) {
-      result.summed |= nest.body == Body::sum;
       for (const EpilogueOp& op : nest.epilogue)
         result.approximate |= op.activation == Activation::gelu || op.activation == Activation::silu;
     }
   for_each_use(program, [&](const Nest& nest, const Operand& operand, int64_t argument) {
     if (&operand != &nest[kOut]) return;
     for (const int buffer : extents_[argument].buffers)
-      contents_[buffer] = {operand.type, result.summed, result.approximate};
+      contents_[buffer] = {part_type(operand.type), result.summed, result.approximate};
   });
   expected_ = buffers_;
   std::vector<uint8_t> temporaries(program.temporary_bytes);
@@ -190,6 +191,8 @@ void Trial::fill(const Nest& nest, const Operand& operand, int buffer, int64_t o
   if (&operand == &nest[kOut] && !reads_output(nest.epilogue)) return;
   for_each_element(nest, operand, 0, operand.offset, [&](int64_t offset) {
     uint8_t* element = &buffers_[buffer].bytes[origin + offset];
+    if (is_complex(operand.type) && has_sums_)
+      return store_complex(operand.type, element, {random_number(operand, false), random_number(operand, false)});
     if (is_float(operand.type))
       return store_element(operand.type, element, random_number(operand, &operand == &nest[kOut]));
     if (constexpr std::array<uint8_t, 6> kExtremes = {0, 0x77, 0x7f, 0x80, 0x88, 0xff};

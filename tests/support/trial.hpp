@@ -52,6 +52,7 @@ class Trial {
 
   std::mt19937_64 random_;
   std::optional<Coded> coded_;
+  bool has_sums_ = false;
   int64_t count_;  // of a counted axis
   std::map<int64_t, Extent> extents_;
   std::vector<JobBuffer> buffers_;  // the first is `args`

@@ -102,10 +102,8 @@ std::vector<Argument> arguments(const Problem& problem) {
       result.push_back({each.role, Form::single, name_of(each.option), *tensor});
   const auto add_scalar = [&](const Scalar& scalar, Argument::Role role, std::string_view name) {
     if (scalar.kind == Scalar::Kind::constant) return;
-    result.push_back({role,
-                      scalar.kind == Scalar::Kind::each ? Form::number_list : Form::single,
-                      name,
-                      {sum_type(problem.input(0).type)}});
+    result.push_back(
+        {role, scalar.kind == Scalar::Kind::each ? Form::number_list : Form::single, name, {problem.sum_type()}});
   };
   add_scalar(problem.alpha, Argument::Role::alpha, "alpha");
   add_scalar(problem.beta, Argument::Role::beta, "beta");

@@ -10,20 +10,24 @@
 namespace tilery::core {
 namespace {
 
-double constant_in_sums(const Problem& problem, const Scalar& scalar) {
-  return problem.input(0).type == DType::f64 ? scalar.value : static_cast<float>(scalar.value);
+// With the constant as the sum's type holds it.
+EpilogueOp with_constant(EpilogueOp::Kind kind, const Scalar& scalar, const Problem& problem) {
+  const bool is_wide = part_type(problem.sum_type()) == DType::f64;
+  const auto in_sums = [&](double part) { return is_wide ? part : static_cast<float>(part); };
+  return {.kind = kind, .constant = in_sums(scalar.value), .imaginary = in_sums(scalar.imaginary)};
 }
 
 Term scalar_term(const Problem& problem, const Scalar& scalar, int slot, std::string_view name,
                  const ProgramBuilder& builder) {
-  Term term{{.base = {.type = sum_type(problem.input(0).type), .index = slot, .name = name}}};
+  Term term{{.base = {.type = problem.sum_type(), .index = slot, .name = name}}};
   if (scalar.kind == Scalar::Kind::each) term.data.items.emplace(batch_items(problem, builder)).stride = {1};
   return term;
 }
 
 // Then the lowering of copies, which knows how to transpose, can do the work.
 bool only_copies(const Nest& nest) {
-  return nest.inputs == 1 && nest.epilogue.empty() && std::ranges::count(nest[kOut].strides, 0) == 0;
+  return nest.inputs == 1 && nest.epilogue.empty() && !nest[kA].is_conjugated &&
+         std::ranges::count(nest[kOut].strides, 0) == 0;
 }
 
 }  // namespace
@@ -38,14 +42,16 @@ std::vector<Size> Contraction::names_outside(const Ints& labels) const {
   return names;
 }
 
-double Contraction::flops() const {
-  double result = 2;
+double Contraction::flops(const Problem& problem) const {
+  double result = flops_per_term(problem.input(0).type, problem.input(1).type);
   for (const int64_t extent : extents) result = extent == 0 ? 0 : result * static_cast<double>(extent);
   return result;
 }
 
 bool has_terms(const Problem& problem, const Contraction& contraction) {
-  if (problem.alpha.kind == Scalar::Kind::constant && constant_in_sums(problem, problem.alpha) == 0) return false;
+  if (problem.alpha.kind == Scalar::Kind::constant &&
+      with_constant(EpilogueOp::Kind::scale, problem.alpha, problem).has_constant(0))
+    return false;
   return std::ranges::count(contraction.extents, 0) == 0 && !has_empty_batch(problem);
 }
 
@@ -73,8 +79,8 @@ Nest product_nest(const Problem& problem, Product& product, ProgramBuilder& buil
     if (scalar.kind != Scalar::Kind::constant) {
       epilogue.push_back({kind, first + static_cast<int>(terms.size())});
       terms.push_back(scalar_term(problem, scalar, slot, name, builder));
-    } else if (const double value = constant_in_sums(problem, scalar); value != neutral) {
-      epilogue.push_back({kind, kNone, value});
+    } else if (const EpilogueOp op = with_constant(kind, scalar, problem); !op.has_constant(neutral)) {
+      epilogue.push_back(op);
     }
   };
   int next_tensor = first;

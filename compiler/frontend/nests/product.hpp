@@ -18,9 +18,11 @@ struct Contraction {
   Ints shape() const;
   // The named extents that none of these labels has.
   std::vector<Size> names_outside(const Ints& labels) const;
-  // Two for each combination of labels.
-  double flops() const;
+  // With a term of the first two inputs for each combination of labels.
+  double flops(const Problem& problem) const;
 };
+
+constexpr int flops_per_term(DType a, DType b) { return 2 * parts_of(a) * parts_of(b); }
 
 // The contraction of matmul, or of one item of a batch. The labels of matrices are m, n and k.
 Contraction matrix_product(const Problem& problem);

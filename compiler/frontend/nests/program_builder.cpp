@@ -113,6 +113,7 @@ void ProgramBuilder::start_again() {
 Strided ProgramBuilder::stored(const Tensor& tensor, int64_t argument, Access access, std::optional<Items> items,
                                Place place) {
   Strided data{.base = {tensor.type, place, argument}, .access = access, .items = items};
+  data.base.is_conjugated = tensor.is_conjugated;
   data.lay_out(tensor.shape, strides_of(tensor));
   // An output with a stride of 0 runs only where that axis has one step, and must not pass for a sum along it.
   for (Factor& factor : data.factors)
@@ -160,6 +161,7 @@ void ProgramBuilder::make_dense(Strided& data, Order order) {
   if (data.access != Access::write) add_at_depth(fills_, data.copies, copy(dense, data));
   if (data.access != Access::read) add_at_depth(write_backs_, data.copies, copy(data, dense));
   dense.base.name = data.base.name;
+  dense.base.is_conjugated = data.base.is_conjugated;
   dense.access = data.access;
   dense.copies = data.copies + 1;
   data = std::move(dense);
@@ -213,6 +215,7 @@ Nest ProgramBuilder::sum(Term& out, Term* a, Term* b, std::span<Term> epilogue_o
 }
 
 Nest ProgramBuilder::copy(Strided out, Strided in) {
+  in.base.is_conjugated = false;
   const Ints labels = sequence(out.shape.size());
   Term to{std::move(out), labels};
   Term from{std::move(in), labels};

@@ -49,6 +49,7 @@ class ProgramBuilder {
 
   // With an empty epilogue. Null stands for an input that it lacks.
   Nest sum(Term& out, Term* a = nullptr, Term* b = nullptr, std::span<Term> epilogue_operands = {});
+  // It moves the bits as they lie: conjugating is left to the sum that reads them.
   Nest copy(Strided out, Strided in);
 
   void add_phase(Phase phase);

@@ -17,7 +17,7 @@ void add_products(const Problem& problem, ProgramBuilder& builder) {
 void reduce_item_by_item(const Problem& problem, ProgramBuilder& builder) {
   const Contraction contraction = matrix_product(problem);
   const auto zeros = [&] {
-    Term term{builder.temporary(sum_type(problem.input(0).type), contraction.shape()), contraction.output};
+    Term term{builder.temporary(problem.sum_type(), contraction.shape()), contraction.output};
     builder.add_phase(builder.sum(term));
     return term;
   };
@@ -38,7 +38,7 @@ void reduce_item_by_item(const Problem& problem, ProgramBuilder& builder) {
 
 void build(const Problem& problem, ProgramBuilder& builder) { build_batch(problem, builder, add_products); }
 
-double flops(const Problem& problem) { return matrix_product(problem).flops(); }
+double flops(const Problem& problem) { return matrix_product(problem).flops(problem); }
 
 }  // namespace
 

@@ -38,7 +38,7 @@ void add_gradients(const Problem& problem, ProgramBuilder& builder) {
 
 void build(const Problem& problem, ProgramBuilder& builder) { build_batch(problem, builder, add_gradients); }
 
-double flops(const Problem& problem) { return 2 * matrix_product(problem).flops(); }
+double flops(const Problem& problem) { return 2 * matrix_product(problem).flops(problem); }
 
 }  // namespace
 

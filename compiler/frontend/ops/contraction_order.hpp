@@ -21,8 +21,9 @@ struct ContractionStep {
   double terms = 0;
 };
 
-// The last step gives the output. The order has the fewest terms for up to eight inputs, and is greedy beyond.
+// The last step gives the output. The order follows the path, if there is one. Whatever that leaves open has the
+// fewest terms for up to 16 operands; more are first brought down to 16 greedily.
 std::vector<ContractionStep> contraction_order(std::vector<LabelSet> inputs, const LabelSet& output,
-                                               const Ints& extents);
+                                               const Ints& extents, const std::vector<Ints>& path = {});
 
 }  // namespace tilery::core

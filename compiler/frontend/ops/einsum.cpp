@@ -9,6 +9,7 @@
 #include "compiler/frontend/ops/contraction_order.hpp"
 #include "compiler/frontend/ops/equation.hpp"
 #include "compiler/frontend/ops/ops.hpp"
+#include "support/error.hpp"
 
 namespace tilery::core {
 namespace {
@@ -35,7 +36,7 @@ std::vector<ContractionStep> steps_of(const Problem& problem, const Contraction&
   for (size_t i = 0; i < inputs.size(); ++i)
     inputs[i] = moving_labels(contraction.inputs[i], viewed_shape(problem.input(i)));
   return contraction_order(std::move(inputs), moving_labels(contraction.output, contraction.shape()),
-                           largest_extents(problem, contraction));
+                           largest_extents(problem, contraction), problem.path);
 }
 
 Ints labels_by_falling_stride(const Term& term, std::span<const int64_t> typical) {
@@ -75,9 +76,39 @@ Ints temporary_labels(const Term& a, const Term* b, const LabelSet& kept, const 
   return labels;
 }
 
+// The type of each operand of the steps, as they number them.
+std::vector<DType> operand_types(const Problem& problem, const std::vector<ContractionStep>& steps) {
+  std::vector<DType> types;
+  for (const Input& input : problem.inputs) types.push_back(input.tensor.type);
+  for (const ContractionStep& step : steps) {
+    const bool is_real = !is_complex(types[step.a]) && (step.b == kNone || !is_complex(types[step.b]));
+    types.push_back(is_real ? part_type(problem.sum_type()) : problem.sum_type());
+  }
+  return types;
+}
+
+void normalize_path(std::vector<Ints>& path, int64_t operands) {
+  constexpr int64_t kMostSteps = 4 * kMaxEinsumInputs;
+  if (std::ssize(path) > kMostSteps) refuse("path has ", path.size(), " steps, past the limit of ", kMostSteps);
+  for (Ints& step : path) {
+    std::ranges::sort(step);
+    if (step.empty()) refuse("path has an empty step");
+    if (step.front() < 0 || step.back() >= operands || std::ranges::adjacent_find(step) != step.end())
+      refuse("path's step ", listed(step), " must name different operands among the ", operands, " that are left");
+    if (std::ssize(step) > kMaxRank && path.size() > 1)
+      refuse("path has a step of ", step.size(), " operands, past the limit of ", kMaxRank);
+    operands -= std::ssize(step) - 1;
+  }
+  if (!path.empty() && operands > 1) refuse("path leaves ", operands, " operands, but must end with one");
+  // One step of all operands says nothing of their order.
+  if (path.size() == 1) path.clear();
+}
+
 Ints check(Problem& problem) {
   problem.equation = explicit_equation(problem.equation);
-  return equation_contraction(problem).shape();
+  Ints shape = equation_contraction(problem).shape();
+  normalize_path(problem.path, std::ssize(problem.inputs));
+  return shape;
 }
 
 void build(const Problem& problem, ProgramBuilder& builder) {
@@ -88,6 +119,7 @@ void build(const Problem& problem, ProgramBuilder& builder) {
   }
   const std::vector<ContractionStep> steps = steps_of(problem, contraction);
   const int inputs = static_cast<int>(problem.inputs.size());
+  const std::vector<DType> types = operand_types(problem, steps);
   std::vector<Term> results;
   // An input is read at the step that uses it, so that any temporary which its views need is short-lived.
   const auto take = [&](int operand) {
@@ -99,7 +131,7 @@ void build(const Problem& problem, ProgramBuilder& builder) {
     Term second = step.b == kNone ? Term{} : take(step.b);
     Term* b = step.b == kNone ? nullptr : &second;
     const Ints labels = temporary_labels(a, b, step.result, contraction.extents, builder.typical());
-    Term result{builder.temporary(sum_type(problem.input(0).type), permuted(contraction.extents, labels)), labels};
+    Term result{builder.temporary(types[inputs + results.size()], permuted(contraction.extents, labels)), labels};
     builder.add_phase(builder.sum(result, &a, b));
     results.push_back(std::move(result));
   }
@@ -114,12 +146,32 @@ double flops(const Problem& problem) {
   const Contraction contraction = equation_contraction(problem);
   if (std::ranges::count(contraction.extents, 0) > 0) return 0;
   double total = 0;
-  for (const ContractionStep& step : steps_of(problem, contraction)) total += (step.b == kNone ? 1 : 2) * step.terms;
+  const std::vector<ContractionStep> steps = steps_of(problem, contraction);
+  const std::vector<DType> types = operand_types(problem, steps);
+  for (const ContractionStep& step : steps)
+    total += (step.b == kNone ? parts_of(types[step.a]) : flops_per_term(types[step.a], types[step.b])) * step.terms;
   return total;
 }
 
 }  // namespace
 
-constexpr OpRules kEinsum = {"einsum", 1, kMaxEinsumInputs, kProductOptions, check, build, flops, equation_label_name};
+std::vector<Ints> einsum_path(const Problem& problem) {
+  if (problem.op != Operation::einsum) refuse("only an einsum has a path, not a ", rules_of(problem).name);
+  Ints left = sequence(problem.inputs.size());
+  std::vector<Ints> path;
+  for (const ContractionStep& step : steps_of(problem, equation_contraction(problem))) {
+    const auto is_taken = [&](int64_t operand) { return operand == step.a || operand == step.b; };
+    const int64_t result = std::ssize(problem.inputs) + std::ssize(path);
+    Ints& places = path.emplace_back();
+    for (int64_t place = 0; place < std::ssize(left); ++place)
+      if (is_taken(left[place])) places.push_back(place);
+    std::erase_if(left, is_taken);
+    left.push_back(result);
+  }
+  return path;
+}
+
+constexpr OpRules kEinsum = {"einsum", 1,     kMaxEinsumInputs,   kProductOptions | OptionSet{Option::path}, check,
+                             build,    flops, equation_label_name};
 
 }  // namespace tilery::core

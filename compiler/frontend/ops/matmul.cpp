@@ -45,6 +45,7 @@ void add_packed_product(const Problem& problem, const Contraction& contraction, 
   for (const Panels::Part& part : parts) {
     Product product = whole;
     product.b = {part.data, {kLabelK, kLabelN}};
+    product.b->data.base.is_conjugated = problem.input(1).is_conjugated;
     keep_columns(product.out.data, part);
     for (Term& term : product.epilogue_tensors) keep_columns(term.data, part);
     add_product(problem, std::move(product), builder);
@@ -62,7 +63,7 @@ void build(const Problem& problem, ProgramBuilder& builder) {
   }
 }
 
-double flops(const Problem& problem) { return matrix_product(problem).flops(); }
+double flops(const Problem& problem) { return matrix_product(problem).flops(problem); }
 
 }  // namespace
 

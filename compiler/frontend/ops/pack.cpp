@@ -119,8 +119,8 @@ void check_packable(const Problem& problem) {
   const Ints shape = viewed_shape(b);
   if (has_names(b)) refuse("packed weights have no named sizes, but B is ", to_string(b, problem.sizes));
   if (shape.size() != 2) refuse("B has rank ", shape.size(), ", but packed weights need rank 2");
-  if (!is_float(b.type) && !is_code(b.type))
-    refuse("packed weights are f64, f32, f16, bf16, i8, u8, i4 or u4, but B is ", name_of(b.type));
+  if (!is_float(part_type(b.type)) && !is_code(b.type))
+    refuse("packed weights are f64, f32, f16, bf16, c64, c128, i8, u8, i4 or u4, but B is ", name_of(b.type));
   for (const TensorOption& each : code_tensors(1))
     if (const auto& tensor = problem.*each.field; tensor && has_names(*tensor))
       refuse("packed weights have no named sizes, but ", name_of(each.option), " is ",

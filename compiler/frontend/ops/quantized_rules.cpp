@@ -73,6 +73,8 @@ void normalize_codes(Problem& problem) {
 
 void check_precision(const Problem& problem) {
   if (problem.precision == Precision::f32) return;
+  if (is_complex(problem.sum_type()))
+    refuse("precision is for sums in f32, but these are in ", name_of(problem.sum_type()));
   if (problem.input(0).type == DType::f64 || (is_quantized(problem) && problem.is_exact()))
     refuse("precision is for sums in f32, but these are in ", problem.is_exact() ? "i32" : "f64");
   if (problem.precision == Precision::i8 && !(is_quantized(problem) && has_float_a(problem)))

@@ -69,7 +69,7 @@ void build(const Problem& problem, ProgramBuilder& builder) {
   add_contraction(problem, contraction_of(problem), builder);
 }
 
-double flops(const Problem& problem) { return contraction_of(problem).flops(); }
+double flops(const Problem& problem) { return contraction_of(problem).flops(problem); }
 
 std::string label_name(const Problem& problem, int64_t label) {
   const Contraction contraction = contraction_of(problem);

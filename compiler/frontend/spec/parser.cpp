@@ -151,11 +151,12 @@ class SpecParser {
     if (in_.take(':')) read_layout(result);
     while (in_.take('.')) {
       const std::string_view word = required_word("a view");
-      const View::Kind kind = known(find_named(word, View::Kind::permute, View::Kind::reshape_f), "view", word,
-                                    "permute, reshape, reshape_f");
+      const View::Kind kind = known(find_named(word, View::Kind::permute, View::Kind::conj), "view", word,
+                                    "permute, reshape, reshape_f, conj");
       if (std::ssize(result.views) == kMaxViews)
         in_.fail(text("the views are past the limit of ", kMaxViews), word.data());
-      result.views.push_back({kind, kind == View::Kind::permute ? in_.list('(', ')') : sizes('(', ')', true)});
+      result.views.push_back(
+          {kind, kind == View::Kind::permute || kind == View::Kind::conj ? in_.list('(', ')') : sizes('(', ')', true)});
     }
     return result;
   }
@@ -229,6 +230,7 @@ class SpecParser {
       problem_.batch = in_.take("arg") ? Batch{.at_call = true} : Batch{.count = in_.integer()};
     if (option == Option::axes) problem_.axes = summed_axes();
     if (option == Option::perm) problem_.perm = in_.list('[', ']');
+    if (option == Option::path) read_path();
     if (option == Option::shape) problem_.shape = sizes('[', ']', true);
     if (option == Option::order) problem_.order = order("C or F");
     if (option == Option::axis) problem_.axis = in_.integer();
@@ -249,6 +251,11 @@ class SpecParser {
     if (option == Option::out) read_output();
   }
 
+  void read_path() {
+    do problem_.path.push_back(in_.list('[', ']'));
+    while (in_.take(','));
+  }
+
   SummedAxes summed_axes() {
     if (!in_.sees('[')) return {in_.integer()};
     Ints of_a = in_.list('[', ']');
@@ -259,7 +266,8 @@ class SpecParser {
   Scalar scalar() {
     if (in_.take("arg")) return {Scalar::Kind::arg};
     if (in_.take("each")) return {Scalar::Kind::each};
-    return {.value = in_.number()};
+    const auto [real, imaginary] = in_.number();
+    return {.value = real, .imaginary = imaginary};
   }
 
   Precision precision() {

@@ -10,8 +10,14 @@ namespace tilery::core {
 namespace {
 
 std::string scalar_text(const Scalar& scalar) {
-  if (scalar.kind == Scalar::Kind::constant) return text(scalar.value);
+  if (scalar.kind == Scalar::Kind::constant) return complex_text(scalar.value, scalar.imaginary);
   return scalar.kind == Scalar::Kind::arg ? "arg" : "each";
+}
+
+std::string path_text(const std::vector<Ints>& path) {
+  std::string steps;
+  for (const Ints& step : path) steps += text(steps.empty() ? "" : ",", listed(step));
+  return steps;
 }
 
 // The shortest form, which is empty for the default.
@@ -28,6 +34,7 @@ std::string value_text(const Problem& problem, Option option) {
     return problem.axes.count ? text(*problem.axes.count) : text(listed(problem.axes.a), ',', listed(problem.axes.b));
   }
   if (option == Option::perm && problem.perm) return listed(*problem.perm);
+  if (option == Option::path) return path_text(problem.path);
   if (option == Option::shape && problem.shape) return listed(*problem.shape, problem.sizes);
   if (option == Option::order) return "F";
   if (option == Option::axis) return text(problem.axis);

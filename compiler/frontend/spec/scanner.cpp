@@ -64,7 +64,20 @@ Number Scanner::read_number(std::string_view expected) {
 }
 
 int64_t Scanner::integer() { return read_number<int64_t>("a whole number"); }
-double Scanner::number() { return read_number<double>("a number, arg or each"); }
+std::pair<double, double> Scanner::number() {
+  // No space may come before it: that would be the start of a bound, such as j<=8.
+  const auto takes_j = [&] { return position_ < line_.size() && !is_space(line_[position_]) && take("j"); };
+  const bool is_enclosed = take('(');
+  std::pair<double, double> parts = {read_number<double>("a number, arg or each"), 0};
+  if (takes_j()) {
+    std::swap(parts.first, parts.second);
+  } else if (const bool subtracts = take('-'); subtracts || take('+')) {
+    parts.second = (subtracts ? -1 : 1) * read_number<double>("an imaginary part");
+    if (!takes_j()) fail_expecting("'j' after the imaginary part");
+  }
+  if (is_enclosed) expect(')');
+  return parts;
+}
 
 template <class Item, class Joins>
 Ints Scanner::read_list(char open, char close, const Item& item, const Joins& joins) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "ir/problem/tensor.hpp"
 #include "support/function_ref.hpp"
@@ -36,7 +37,8 @@ class Scanner {
   // May be empty.
   std::string_view word();
   int64_t integer();
-  double number();
+  // 2, 2j or 0.5-2j, and in parentheses as Python prints it. Returns the real and the imaginary part.
+  std::pair<double, double> number();
   // Between brackets.
   Ints list(char open, char close);
   // Likewise, where an item may be a name, whose code `named` gives. A shape's numbers may also be joined by x.

@@ -2,6 +2,7 @@
 
 #include "compiler/lower/sum/activation.hpp"
 #include "compiler/lower/sum/compensation.hpp"
+#include "compiler/lower/sum/complex.hpp"
 #include "compiler/lower/sum/tile.hpp"
 
 namespace tilery::core {
@@ -30,7 +31,7 @@ class TileFinisher {
       apply(parts.first_block);
       if (is_compensated) clear(residuals);
     };
-    const auto resume = [&] { is_compensated ? add_compensated(partial, residuals) : combine(Opcode::add, partial); };
+    const auto resume = [&] { is_compensated ? add_compensated(partial, residuals) : add(partial); };
     const auto end = [&] {
       apply(parts.last_block);
       store_output();
@@ -55,8 +56,11 @@ class TileFinisher {
   }
   Reg load(const Cursor& cursor, const Accumulator& sum) {
     return WindowLoader(builder_, std::min<int64_t>(context_.tile.spare_windows, 0))
-        .load(elements(cursor, sum), lanes_of(sum));
+        .load(elements(cursor, sum), {is_real_part(cursor) ? cursor.layout->type : widest_.type, sum.point.lanes});
   }
+
+  // Whether it is a real operand of a complex sum.
+  bool is_real_part(const Cursor& cursor) const { return is_complex(widest_.type) && !is_complex(cursor.layout->type); }
 
   void apply(std::span<const EpilogueOp> ops) {
     for (const EpilogueOp& op : ops) {
@@ -68,13 +72,13 @@ class TileFinisher {
           add_output(op);
           break;
         case EpilogueOp::Kind::add:
-          op.operand == kNone ? combine(Opcode::add, scalar(op)) : combine(Opcode::add, block_.cursors[op.operand]);
+          op.operand == kNone ? combine(Opcode::add, scalar(op).straight) : add(block_.cursors[op.operand]);
           break;
         case EpilogueOp::Kind::accumulate:
           add_compensated(block_.cursors[kOut], block_.cursors[op.operand]);
           break;
         case EpilogueOp::Kind::multiply:
-          combine(Opcode::multiply, block_.cursors[op.operand]);
+          multiply(block_.cursors[op.operand]);
           break;
         case EpilogueOp::Kind::activate:
           activate(op.activation);
@@ -86,9 +90,28 @@ class TileFinisher {
     for (const Accumulator& sum : accumulators_.vectors) builder_.binary(code, lanes_of(sum), value, sum.reg, sum.reg);
   }
 
-  void combine(Opcode code, const Cursor& cursor) {
-    for (const Accumulator& sum : accumulators_.vectors)
-      builder_.binary(code, lanes_of(sum), sum.reg, load(cursor, sum), sum.reg);
+  void add(const Cursor& cursor) {
+    for (const Accumulator& sum : accumulators_.vectors) {
+      const Lanes lanes = lanes_of(sum);
+      const Reg value = load(cursor, sum);
+      builder_.binary(Opcode::add, lanes, sum.reg, is_real_part(cursor) ? from_real(builder_, lanes, value) : value,
+                      sum.reg);
+    }
+  }
+
+  void multiply(const Cursor& cursor) {
+    for (const Accumulator& sum : accumulators_.vectors) {
+      const Lanes lanes = lanes_of(sum);
+      const Reg value = load(cursor, sum);
+      if (is_complex(cursor.layout->type)) {
+        const Reg real = spread_part(builder_, lanes, value, 0);
+        multiply_by(builder_, lanes, sum.reg,
+                    multiplier(builder_, lanes, real, spread_part(builder_, lanes, value, 1)));
+      } else {
+        builder_.binary(Opcode::multiply, lanes, sum.reg,
+                        is_real_part(cursor) ? spread_real(builder_, lanes, value) : value, sum.reg);
+      }
+    }
   }
 
   void clear(const Cursor& cursor) {
@@ -98,7 +121,7 @@ class TileFinisher {
   }
 
   void add_compensated(const Cursor& partial, const Cursor& residuals) {
-    combine(Opcode::add, residuals);
+    add(residuals);
     for (const Accumulator& sum : accumulators_.vectors) {
       const Reg error = add_with_error(builder_, lanes_of(sum), sum.reg, load(partial, sum));
       store_lanes(builder_, elements(residuals, sum), lanes_of(sum), finite_or_zero(builder_, lanes_of(sum), error));
@@ -107,21 +130,35 @@ class TileFinisher {
 
   // An integer that is zero where the op's scalar is +0 or -0.
   Reg magnitude_bits(const EpilogueOp& op) {
-    const bool wide = widest_.type == DType::f64;
-    const Reg bits = builder_.load_integer(block_.cursors[op.operand].at, wide ? DType::i64 : DType::u32);
-    return builder_.with_constant(Opcode::mask, bits, wide ? INT64_MAX : INT32_MAX);
+    const Address at = block_.cursors[op.operand].at;
+    const auto masked = [&](Address from, DType type, int64_t mask) {
+      return builder_.with_constant(Opcode::mask, builder_.load_integer(from, type), mask);
+    };
+    if (widest_.type == DType::f32) return masked(at, DType::u32, INT32_MAX);
+    const Reg first = masked(at, DType::i64, widest_.type == DType::c64 ? 0x7fffffff7fffffff : INT64_MAX);
+    if (widest_.type != DType::c128) return first;
+    return builder_.with_register(Opcode::offset, first, masked(at + size_of(DType::f64), DType::i64, INT64_MAX));
   }
 
-  Reg scalar(const EpilogueOp& op) {
-    return op.operand == kNone ? builder_.constant(widest_, op.constant)
-                               : builder_.splat(widest_, block_.cursors[op.operand].at);
+  Multiplier scalar(const EpilogueOp& op) {
+    if (op.operand == kNone) {
+      const Reg real = builder_.constant(widest_, op.constant);
+      return {real, op.imaginary == 0 ? kNoReg : complex_constant(builder_, widest_, -op.imaginary, op.imaginary)};
+    }
+    const Address at = block_.cursors[op.operand].at;
+    const Reg real = splat_part(builder_, widest_, at, 0);
+    return is_complex(widest_.type) ? multiplier(builder_, widest_, real, splat_part(builder_, widest_, at, 1))
+                                    : Multiplier{real};
   }
 
   void scale(const EpilogueOp& op) {
-    const auto multiply = [&] { combine(Opcode::multiply, scalar(op)); };
-    if (op.operand == kNone) return multiply();
+    const auto scale_all = [&] {
+      const Multiplier factor = scalar(op);
+      for (const Accumulator& sum : accumulators_.vectors) multiply_by(builder_, lanes_of(sum), sum.reg, factor);
+    };
+    if (op.operand == kNone) return scale_all();
     // Multiplying by zero would let the inputs' NaNs through.
-    builder_.when(magnitude_bits(op), Comparison::not_equal, 0, multiply, [&] {
+    builder_.when(magnitude_bits(op), Comparison::not_equal, 0, scale_all, [&] {
       for (const Accumulator& sum : accumulators_.vectors) builder_.zero(lanes_of(sum), sum.reg);
     });
   }
@@ -129,11 +166,12 @@ class TileFinisher {
   void add_output(const EpilogueOp& op) {
     const Cursor& out = block_.cursors[kOut];
     const auto add_scaled = [&] {
-      const Reg factor = scalar(op);
-      for (const Accumulator& sum : accumulators_.vectors) builder_.fma(lanes_of(sum), sum.reg, factor, load(out, sum));
+      const Multiplier factor = scalar(op);
+      for (const Accumulator& sum : accumulators_.vectors)
+        add_multiple(builder_, lanes_of(sum), sum.reg, load(out, sum), factor);
     };
     if (op.operand != kNone) return builder_.when(magnitude_bits(op), Comparison::not_equal, 0, add_scaled);
-    op.constant == 1 ? combine(Opcode::add, out) : add_scaled();
+    op.has_constant(1) ? add(out) : add_scaled();
   }
 
   void activate(Activation activation) {

@@ -4,12 +4,17 @@
 
 #include "compiler/analysis/loops.hpp"
 #include "compiler/lower/sum/compensation.hpp"
+#include "compiler/lower/sum/complex.hpp"
 #include "compiler/lower/sum/tile.hpp"
 
 namespace tilery::core {
 namespace {
 
 int power_of_two_above(int64_t count) { return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(count))); }
+
+// An input's value for one output. Only the parted input of a complex sum has two different registers.
+using Factor = std::array<Reg, 2>;
+constexpr Factor kNoFactor = {kNoReg, kNoReg};
 
 // Outer products, dot products and lane-by-lane products are one loop here: they differ in which inputs move along
 // the vector axis, and in whether that axis is a reduction.
@@ -23,7 +28,7 @@ class Microkernel {
         tile_(context.tile),
         block_(block),
         outputs_(points(block, false)),
-        accumulators_(outputs_.size() * schedule_.splits, kNoReg) {
+        accumulators_(outputs_.size() * tile_.parts * schedule_.splits, kNoReg) {
     for (const Point& point : outputs_) width_ = std::max(width_, point.lanes);
     if (tile_.reduces_lanes)
       width_ = std::clamp(power_of_two_above(schedule_.tile_count(schedule_.vector_axis)),
@@ -42,6 +47,7 @@ class Microkernel {
       context_.folding.depth == kNone ? add_loops(context_.microkernel_depth, block_) : add_loops_with_folds();
     }
     join_splits();
+    if (is_complex(tile_.type) && nest_.has(kA)) join_complex_parts();
     if (tile_.reduces_lanes) return sum_across_lanes();
     Accumulators result = {{}, schedule_.vector_axis};
     result.vectors.reserve(outputs_.size());
@@ -125,39 +131,43 @@ class Microkernel {
     prefetched_.clear();
     // The back end keeps a shuffle's indices in a register too, if one is free.
     windows_.emplace(builder_, tile_.spare_windows > 1 ? tile_.spare_windows - 1 : tile_.spare_windows);
-    std::vector<Reg> held(outputs_.size(), kNoReg);
+    std::vector<Factor> held(outputs_.size(), kNoFactor);
     const bool lanes_span_steps = tile_.lane_axis != kNone && nest_.is_reduction(tile_.lane_axis);
     size_t split = 0;
     for (const Point& step : points(block, true)) {
-      if (!lanes_span_steps || step.index[side_of(tile_.lane_axis)] % tile_.lanes == 0) std::ranges::fill(held, kNoReg);
-      add_step(block, step, std::span(accumulators_).subspan(split * outputs_.size(), outputs_.size()), held);
+      if (!lanes_span_steps || step.index[side_of(tile_.lane_axis)] % tile_.lanes == 0)
+        std::ranges::fill(held, kNoFactor);
+      add_step(block, step, std::span(accumulators_).subspan(split * set_size(), set_size()), held);
       split = (split + 1) % schedule_.splits;
     }
   }
 
-  void add_step(const Block& block, const Point& step, std::span<Reg> accumulators, std::vector<Reg>& held) {
+  void add_step(const Block& block, const Point& step, std::span<Reg> accumulators, std::vector<Factor>& held) {
     const auto& streamed_user = first_user_[tile_.streamed];
     for (size_t first = 0; first < outputs_.size(); ++first) {
       if (streamed_user[first] != first) continue;
-      Reg streamed = kNoReg;
+      Factor streamed = kNoFactor;
       for (size_t output = first; output < outputs_.size(); ++output) {
         if (streamed_user[output] != first) continue;
         const size_t holder = nest_.has(kB) ? first_user_[tile_.held][output] : 0;
-        if (nest_.has(kB) && held[holder] == kNoReg) held[holder] = load(block, tile_.held, outputs_[holder], step);
-        if (streamed == kNoReg) streamed = load(block, tile_.streamed, outputs_[first], step);
-        add_product(accumulators[output], output, step, streamed, held[holder]);
+        if (nest_.has(kB) && held[holder][0] == kNoReg) held[holder] = load(block, tile_.held, outputs_[holder], step);
+        if (streamed[0] == kNoReg) streamed = load(block, tile_.streamed, outputs_[first], step);
+        for (int part = 0; part < tile_.parts; ++part)
+          add_product(accumulators[part * outputs_.size() + output], output, step, part, streamed[part],
+                      held[holder][part]);
       }
     }
   }
 
-  void add_product(Reg& sum, size_t output, const Point& step, Reg streamed, Reg held) {
+  void add_product(Reg& sum, size_t output, const Point& step, int part, Reg streamed, Reg held) {
     const Lanes lanes = lanes_of(output);
     if (held == kNoReg) {
       if (sum == kNoReg) sum = builder_.zero(lanes);
       builder_.binary(Opcode::add, lanes, sum, streamed, sum);
     } else if (tile_.lane_axis != kNone) {
       const int side = side_of(tile_.lane_axis);
-      builder_.fma_lane(lanes, sum, streamed, held, (outputs_[output].index[side] + step.index[side]) % tile_.lanes);
+      const int lane = (outputs_[output].index[side] + step.index[side]) % tile_.lanes;
+      builder_.fma_lane(lanes, sum, streamed, held, lane * tile_.parts + part);
     } else if (sum == kNoReg) {
       sum = builder_.binary(Opcode::multiply, lanes, held, streamed);
     } else {
@@ -165,22 +175,31 @@ class Microkernel {
     }
   }
 
-  Reg load(const Block& block, Role role, Point point, const Point& step) {
+  Factor load(const Block& block, Role role, Point point, const Point& step) {
     for (size_t side = 0; side < schedule_.tile.size(); ++side) point.index[side] += step.index[side];
     if (tile_.reduces_lanes) point.end = step.end;
     const Cursor& cursor = block.cursors[role];
     const LaneAddresses from = context_.elements(cursor, point, schedule_.vector_axis);
     prefetch(role, cursor, point);
+    const auto whole = [](Reg value) { return Factor{value, value}; };
     if (role == tile_.held && tile_.lane_axis != kNone) {
       const int64_t left = block.spans[tile_.lane_axis].size - point.index[side_of(tile_.lane_axis)];
-      return builder_.load({tile_.type, static_cast<int>(std::min<int64_t>(left, tile_.lanes))}, from.at);
+      return whole(builder_.load({tile_.type, static_cast<int>(std::min<int64_t>(left, tile_.lanes))}, from.at));
     }
-    if (tile_.reduces_lanes) return load_lanes(builder_, from, step.lanes, {tile_.type, width_});
-    if (from.is_contiguous() || from.is_splat()) {
-      const int count = from.is_splat() ? width_ : point.lanes;
-      return load_lanes(builder_, from, count, {tile_.type, count});
+    const Lanes lanes = {tile_.type, tile_.reduces_lanes || from.is_splat() ? width_ : point.lanes};
+    if (role == tile_.parted && from.is_splat() && !tile_.reduces_lanes) {
+      const Reg real = splat_part(builder_, lanes, from.at, 0);
+      return {real, tile_.parts == 1 ? real : splat_part(builder_, lanes, from.at, 1)};
     }
-    return windows_->load(from, {tile_.type, point.lanes}, readable(block, cursor, point, step));
+    const Lanes own = {nest_.packed_type(role), lanes.count};
+    const Reg value = tile_.reduces_lanes ? load_lanes(builder_, from, step.lanes, own)
+                      : from.is_contiguous() || from.is_splat()
+                          ? load_lanes(builder_, from, own.count, own)
+                          : windows_->load(from, own, readable(block, cursor, point, step));
+    if (role != tile_.parted) return whole(value);
+    if (tile_.parts == 1) return whole(spread_real(builder_, lanes, value));
+    const Reg real = spread_part(builder_, lanes, value, 0);
+    return {real, spread_part(builder_, lanes, value, 1)};
   }
 
   // All that the tile spans of an operand, in bytes from a point. Windows line up with the tile's first step of K.
@@ -226,13 +245,22 @@ class Microkernel {
     }
   }
 
+  size_t set_size() const { return outputs_.size() * tile_.parts; }
+
+  void join_complex_parts() {
+    const std::span<const Reg> set = std::span(accumulators_).first(set_size());
+    join_parts(builder_, {tile_.type, width_},
+               {set.first(outputs_.size()), set.subspan(outputs_.size()),
+                nest_[tile_.parted == kA ? kB : kA].is_conjugated, nest_[tile_.parted].is_conjugated});
+  }
+
   void join_splits() {
-    const size_t count = outputs_.size();
+    const size_t count = set_size();
     for (size_t sets = schedule_.splits; sets > 1; sets = (sets + 1) / 2) {
       const size_t kept = (sets + 1) / 2 * count;
       for (size_t i = kept; i < sets * count; ++i)
         if (accumulators_[i] != kNoReg)
-          builder_.binary(Opcode::add, lanes_of(i % count), accumulators_[i - kept], accumulators_[i],
+          builder_.binary(Opcode::add, lanes_of(i % outputs_.size()), accumulators_[i - kept], accumulators_[i],
                           accumulators_[i - kept]);
     }
   }
@@ -268,7 +296,7 @@ class Microkernel {
   const RegisterTile& tile_;
   const Block& block_;
   std::vector<Point> outputs_;
-  std::vector<Reg> accumulators_;  // of each split, of each output
+  std::vector<Reg> accumulators_;  // of each split, of each part, of each output
   int width_ = 1;                  // the lanes of the widest accumulator
   std::array<std::vector<size_t>, kRoles.size()> first_user_;
   std::vector<Address> prefetched_;

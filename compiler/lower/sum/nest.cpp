@@ -29,7 +29,8 @@ class SumLowering {
         buffers_[packing.operand] = allocate_block(packing, layouts_[packing.operand]);
     context_.folding = folding_of(nest, schedule, context_.tile);
     if (context_.folding.depth != kNone)
-      context_.totals = allocate(context_.tile.accumulators * schedule.splits * builder.target().features.vector_bytes);
+      context_.totals = allocate(context_.tile.accumulators * schedule.splits * context_.tile.parts *
+                                 builder.target().features.vector_bytes);
     if (residual_depth_ != kNone) residuals_ = allocate_block({kOut, residual_depth_}, residual_layout_);
     // With beta 1, the first block's work is that of the others.
     const bool out_is_packed = schedule.packing(kOut) != nullptr;
@@ -57,10 +58,11 @@ class SumLowering {
 
   Cursor allocate_block(const Packing& packing, Layout& layout) {
     PackedLayout packed = packed_layout(context_.nest, context_.schedule, packing, context_.builder.target());
-    const int64_t element_bytes = size_of(context_.tile.type);
+    const DType type = context_.nest.packed_type(packing.operand);
+    const int64_t element_bytes = size_of(type);
     for (int64_t& stride : packed.strides) stride *= element_bytes;
     for (int64_t& stride : packed.panel_strides) stride *= element_bytes;
-    layout = {context_.tile.type, std::move(packed.strides), std::move(packed.panel_strides)};
+    layout = {type, std::move(packed.strides), std::move(packed.panel_strides)};
     if (!packing.is_shared) return {allocate(packed.elements * element_bytes), {}, &layout};
     return {shared_buffer(context_.nest, context_.schedule, packing.operand, frame_, context_.builder.target()),
             {},

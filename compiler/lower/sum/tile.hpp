@@ -72,7 +72,7 @@ struct TileContext {
     if (lanes.is_masked) return;
     const Address start = builder.without_index(cursor.at);
     Address early = {start.base, start.offset, point.end.shortfall};
-    if (lanes.is_contiguous()) {
+    if (lanes.is_contiguous() && lanes.stride <= kLargestIndexScale) {
       early.shift = static_cast<uint8_t>(std::countr_zero(static_cast<unsigned>(lanes.stride)));
     } else {
       early.index = builder.reused({.code = Opcode::scale,

@@ -18,6 +18,8 @@ constexpr double kAroundEachVariant = 26;
 constexpr double kPacking = 190;
 constexpr double kCompensation = 11;
 constexpr double kLaneSum = 4;
+constexpr double kJoiningParts = 2;
+constexpr double kComplexFactor = 4;
 constexpr int64_t kDeepestUnblocked = 256;
 
 // Sums over the variants of a tile.
@@ -45,11 +47,13 @@ class CodeEstimator {
     const bool has_residuals = has_blocking && residual_depth(nest_, schedule_) != kNone;
     const bool folds =
         has_blocking ? folding_of(nest_, schedule_, tile_).depth != kNone : typical_depth > kLongestChain;
-    double each_sum = (folds ? kCompensation : 0) * schedule_.splits + 2 * schedule_.splits - 1 +
+    const int sets = schedule_.splits * tile_.parts;
+    double each_sum = (folds ? kCompensation : 0) * sets + 2 * sets - 1 + (tile_.parts - 1) * kJoiningParts +
                       (tile_.reduces_lanes ? kLaneSum : 0);
     double finishing = moves(kOut) * (has_partial_sums ? 3.5 : 1) + (has_residuals ? kCompensation : 0);
     for (const EpilogueOp& op : nest_.epilogue)
       finishing += op.kind == EpilogueOp::Kind::add_output ? moves(kOut) + 0.5 : 2;
+    if (is_complex(tile_.type)) finishing += kComplexFactor * static_cast<double>(nest_.epilogue.size());
     if (tile_.reduces_lanes) finishing /= 2;
     return kAroundTiles + kPacking * static_cast<double>(schedule_.packings.size()) +
            kAroundEachVariant * all_.variants + (each_sum + finishing) * all_.vectors[kOut] +
@@ -90,7 +94,7 @@ class CodeEstimator {
     if (!nest_.has(role)) return 0;
     const int axis = schedule_.vector_axis;
     if (role != kOut && schedule_.packing(role) != nullptr) return 1;
-    const double converting = nest_[role].type == tile_.type                    ? 0
+    const double converting = nest_[role].type == nest_.packed_type(role)       ? 0
                               : nest_[role].type == DType::bf16 && role == kOut ? 10
                                                                                 : 1.5;
     if (axis == kNone || !nest_.moves(role, axis)) return 1.2 + converting;
@@ -102,7 +106,11 @@ class CodeEstimator {
   }
 
   double step(const Totals& totals) const {
-    return totals.vectors[kOut] + totals.vectors[kA] * moves(kA) + totals.vectors[kB] * moves(kB) + 2 * totals.variants;
+    const double parting =
+        tile_.parted == kOut ? 0
+                             : totals.vectors[tile_.parted] * (tile_.parts_by_shuffle ? tile_.parts : tile_.parts - 1);
+    return totals.vectors[kOut] * tile_.parts + parting + totals.vectors[kA] * moves(kA) +
+           totals.vectors[kB] * moves(kB) + 2 * totals.variants;
   }
 
   const Nest& nest_;

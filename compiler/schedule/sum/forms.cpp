@@ -108,7 +108,7 @@ class FormFinder {
     const double uses = own_elements(other(input));
     if (in_lanes && nest_[input].strides[vector_axis] != 1) return uses > 2 || !has_rows_along_reduction(nest_, input);
     if (uses < kUsesWorthPacking) return false;
-    if (nest_[input].type != nest_.sum_type) return true;
+    if (nest_[input].type != nest_.packed_type(input)) return true;
     if (input_bytes(input) <= static_cast<double>(target_.caches.l1_bytes) / 2) return false;
     // Rows along the reduction are as good as panels, for an input that is splat.
     return in_lanes || !has_rows_along_reduction(nest_, input);

@@ -36,7 +36,7 @@ bool comes_from_memory(const Nest& nest, const Target& target, Role input) {
 
 // What the FMAs of a block take for each line of an input.
 double cycles_per_line(const Nest& nest, const SumSchedule& schedule, const Target& target, Role input, int depth) {
-  double fmas = 1.0 * kCacheLine / size_of(nest[input].type) / target.lanes(nest.sum_type);
+  double fmas = 1.0 * nest.fmas_per_term() * kCacheLine / size_of(nest[input].type) / target.lanes(nest.sum_type);
   for (int axis = 0; axis < nest.rank(); ++axis)
     if (!nest.moves(input, axis)) fmas *= static_cast<double>(block_size(nest, schedule, axis, depth));
   return fmas / target.fma(nest.sum_type).per_cycle;

@@ -211,19 +211,26 @@ class TileCost {
     double shuffling = 0;
     for (const Role role : {kA, kB}) {
       if (!nest_.has(role)) continue;
-      loads += counts.values[role] * moves(role, counts);
+      const double parts = role == tile_.parted ? counts.values[role] * tile_.parts : 0;
+      loads += (parts > 0 && !tile_.parts_by_shuffle ? parts : counts.values[role]) * moves(role, counts);
+      if (tile_.parts_by_shuffle) {
+        shuffles += parts;
+        shuffling += parts * (tile_.parts == 1 ? core_.crossing_shuffle_cycles : 1 / core_.shuffles_per_cycle);
+      }
       shuffles += counts.values[role] * gathering_[role].shuffles;
       shuffling += counts.values[role] * gathering_[role].shuffle_cycles;
-      if (nest_[role].type != tile_.type && schedule_.packing(role) == nullptr) conversions += counts.values[role];
+      if (nest_[role].type != nest_.packed_type(role) && schedule_.packing(role) == nullptr)
+        conversions += counts.values[role];
     }
-    const double fmas = counts.accumulators * counts.width / fma_.per_cycle;
+    const double accumulators = counts.accumulators * tile_.parts;
+    const double fmas = accumulators * counts.width / fma_.per_cycle;
     const double arithmetic =
         fmas + (conversions * core_.conversion_fmas + shuffles * core_.shuffle_fmas) / fma_.per_cycle;
     const double loading = loads * counts.width / core_.loads_per_cycle;
     const double issuing =
-        (counts.accumulators + loads + conversions + shuffles + kLoopInstructions / static_cast<double>(tile_.steps)) /
+        (accumulators + loads + conversions + shuffles + kLoopInstructions / static_cast<double>(tile_.steps)) /
         core_.instructions_per_cycle;
-    const double exposed = std::min(1.0, counts.accumulators * steps_ / finishes_ / core_.overlapping_fmas);
+    const double exposed = std::min(1.0, accumulators * steps_ / finishes_ / core_.overlapping_fmas);
     const double waiting =
         exposed * (in_l1_ ? core_.latency_stretch_l1 : core_.latency_stretch_far) * fma_.latency / schedule_.splits;
     const double slowest = std::max({arithmetic, loading, issuing, waiting, shuffling});
@@ -250,7 +257,9 @@ class TileCost {
 
   double finish_cycles(const Counts& counts) const {
     const bool updates = finishes_ > 1 || reads_output_;
-    const double joining = counts.accumulators * (schedule_.splits - 1) / fma_.per_cycle;
+    // Joining the sums of a complex product's two parts takes a shuffle and an FMA.
+    const double joins = (schedule_.splits - 1) * tile_.parts + (tile_.parts - 1) * (1 + core_.shuffle_fmas);
+    const double joining = counts.accumulators * joins / fma_.per_cycle;
     const double compensating = finishes_ > kLongestChain ? counts.accumulators * kCompensationInstructions : 0;
     const double start =
         core_.tile_start_cycles + ladder_cycles_ + joining + compensating / core_.instructions_per_cycle;
@@ -258,7 +267,7 @@ class TileCost {
       return start + kLaneSumLatency +
              counts.accumulators * core_.lane_sum_cycles * (updates ? kLaneSumUpdateFactor : 1);
     const double crowding = (in_l1_ ? core_.crowded_accumulator_cycles_l1 : core_.crowded_accumulator_cycles_far) *
-                            std::max(0.0, counts.accumulators - target_.features.vector_registers / 2.0);
+                            std::max(0.0, counts.accumulators * tile_.parts - target_.features.vector_registers / 2.0);
     const double store = moves(kOut, counts) - core_.hidden_store_moves;
     const double unforwarded = reads_output_ && in_l1_ && counts.tiles <= kTilesInFlight
                                    ? counts.masked_share * core_.masked_update_cycles

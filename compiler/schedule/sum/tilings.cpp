@@ -62,8 +62,8 @@ class TilingFinder {
     const std::vector<int>& rows = groups_.own[other(form.wide)];
 
     const size_t first = tilings_.size();
-    const int64_t registers = target_.features.vector_registers;
-    int64_t most_accumulators = registers - 2;
+    const int64_t registers = target_.features.vector_registers / nest_.fmas_per_term();
+    int64_t most_accumulators = registers - 2 / nest_.fmas_per_term();
     for (int64_t width = 1; width <= std::max<int64_t>(registers / 2, streams_per_input(target_)); ++width) {
       int64_t height = std::max<int64_t>(most_accumulators / width, 1);
       bool lacks_code = false;
@@ -124,7 +124,7 @@ class TilingFinder {
     columns_taken_ = add_sides(columns, width);
     columns_all_taken_ =
         std::ranges::all_of(columns, [&](int axis) { return schedule_.tile_count(axis) >= nest_.extents[axis]; });
-    const int64_t accumulators = rows_taken_ * columns_taken_;
+    const int64_t accumulators = rows_taken_ * columns_taken_ * nest_.fmas_per_term();
     unroll_reduction(form, accumulators);
     set_loops();
     while (register_tile(nest_, schedule_, target_).registers > target_.features.vector_registers)

@@ -121,8 +121,8 @@ std::string error_outside_copies(const Nest& nest, const SumSchedule& schedule, 
     return text("splits must be from 1 to the tile's ", tile.steps, " reduction steps");
   if (tile.registers > target.features.vector_registers)
     return text("the tile needs ", tile.registers, " registers, and the target has ", target.features.vector_registers);
-  const int64_t fmas =
-      tile.accumulators * tile.steps * tile_variants(nest, schedule, target) * code_per_fma(nest, schedule, tile);
+  const int64_t fmas = tile.accumulators * tile.parts * tile.steps * tile_variants(nest, schedule, target) *
+                       code_per_fma(nest, schedule, tile);
   if (static_cast<double>(fmas) * ladder_code(nest, schedule, target).growth > kMostUnrolledFmas)
     return "the tile is unrolled too far";
   return {};

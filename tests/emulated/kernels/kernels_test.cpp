@@ -13,6 +13,7 @@
 #include "targets/targets.hpp"
 #include "tests/frontend/random_problems.hpp"
 #include "tests/support/random_codes.hpp"
+#include "tests/support/random_names.hpp"
 #include "tests/support/random_nest.hpp"
 #include "tests/support/trial.hpp"
 
@@ -122,6 +123,20 @@ TEST_CASE("dot products under random schedules") {
       const CodedProgram coded = random_coded_program(seed);
       const Plan plan = seed % 3 == 0 ? choose_plan(coded.program, target) : random_plan(coded.program, target, seed);
       batch.add(coded.spec, coded.program, plan, seed, coded.all_sizes.front());
+    }
+    batch.run();
+  }
+}
+
+TEST_CASE("complex nests under random schedules") {
+  for (const Isa isa : kIsas) {
+    Batch batch(describe(isa));
+    for (int seed = 0; seed < cases(90, 900); ++seed) {
+      const NamedProgram named =
+          seed % 3 == 0 ? with_names(random_complex_sum(seed), seed) : NamedProgram{random_complex_sum(seed)};
+      const Plan plan = random_plan(named.program, describe(isa), seed);
+      batch.add(to_string(named.program), named.program, plan, seed,
+                values_at_boundaries(named, plan, 2, seed, 1e6).back());
     }
     batch.run();
   }
