@@ -13,6 +13,8 @@ import numpy as np
 from native import Array, Libraries, Timer, aligned_bytes, int64s
 
 STORAGE = {"f64": "f8", "f32": "f4", "f16": "f2", "bf16": "u2", "u8": "u1", "i8": "i1", "i32": "i4", "i64": "i8"}
+STORAGE |= {"c64": "c8", "c128": "c16"}
+BLAS_LETTERS = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
 RANDOM = np.random.default_rng(0)
 
 
@@ -56,6 +58,7 @@ class Spec:
             else:
                 name, _, self.options[name] = word.partition("=")
         self.dtype = self.tensors[0][0]
+        self.flops_per_term = 8.0 if self.dtype.startswith("c") else 2.0
         # A third of the lines lie 16 bytes past a cache line, as malloc leaves them.
         self._offset = 16 if zlib.crc32(line.encode()) % 3 == 0 else 0
 
@@ -77,6 +80,8 @@ class Spec:
         low, high = (0, 127) if self.op in ("permute", "concat") else (-2, 3)
         array = self.zeros(dtype, shape)
         array[...] = np.resize(encoded(RANDOM.integers(low, high, 10007), dtype), shape)
+        if array.dtype.kind == "c":
+            array.imag = np.resize(RANDOM.integers(low, high, 10009), shape)
         return array
 
     def strided_input(self, place: int) -> Array:
@@ -121,7 +126,7 @@ class Product:
     """A and B as the peers get them: in f32 where Tilery gets 16 bits."""
 
     def __init__(self, spec: Spec, batch: tuple[int, ...] = ()) -> None:
-        dtype = "f64" if spec.dtype == "f64" else "f32"
+        dtype = spec.dtype if spec.dtype in ("f64", "c64", "c128") else "f32"
         self.a, self.b = (spec.filled(dtype, batch + shape) for _, shape in spec.tensors)
         trans_a, trans_b = "trans_a" in spec.options, "trans_b" in spec.options
         left = self.a.swapaxes(-1, -2) if trans_a else self.a
@@ -129,7 +134,7 @@ class Product:
         self.c = spec.zeros(dtype, self.result.shape)
         *items, m, n = self.c.shape
         k = left.shape[-1]
-        self.flops = 2.0 * self.c.size * k
+        self.flops = spec.flops_per_term * self.c.size * k
         sizes = [self.c.itemsize, m, n, k, math.prod(items), trans_a, trans_b, int(spec.options.get("beta", 0))]
         self.gemm = int64s(sizes + [array.ctypes.data for array in (self.a, self.b, self.c)])
 
@@ -147,11 +152,16 @@ def matmul(spec: Spec, libraries: Libraries) -> Case:
 
 def enter_plain_products(case: Case, product: Product, libraries: Libraries) -> None:
     wide = (product.a, product.b, product.c)
+    is_complex = product.c.dtype.kind == "c"
     for name, blas in libraries.blas.items():
         for routine in ("gemm", "gemv", "gemm_batch_strided") if name == "MKL" else ("gemm", "gemv"):
-            if function := getattr(blas, f"cblas_{'d' if product.c.itemsize == 8 else 's'}{routine}", None):
-                timer = libraries.timer(libraries.basic, "make_cblas", routine, function, product.gemm, keep=wide)
+            if function := getattr(blas, f"cblas_{BLAS_LETTERS[product.c.dtype.name]}{routine}", None):
+                timer = libraries.timer(
+                    libraries.basic, "make_cblas", routine, function, product.gemm, is_complex, keep=wide
+                )
                 case.enter(f"{name} {routine}", timer, product.c)
+    if is_complex:
+        return
     case.enter("oneDNN", libraries.timer(libraries.onednn, "make_matmul", product.gemm, 0, None, keep=wide), product.c)
     case.enter("LIBXSMM", libraries.timer(libraries.libxsmm, "make_gemm", product.gemm, keep=wide), product.c)
 
@@ -196,7 +206,7 @@ def pointer_batch(spec: Spec, libraries: Libraries) -> Case:
 def einsum(spec: Spec, libraries: Libraries) -> Case:
     a, b = spec.strided_input(0), spec.strided_input(1)
     extents = dict(zip(spec.equation.split("->")[0].replace(",", ""), a.shape + b.shape))
-    case = Case(np.einsum(spec.equation, a, b, optimize=True), 2.0 * math.prod(extents.values()))
+    case = Case(np.einsum(spec.equation, a, b, optimize=True), spec.flops_per_term * math.prod(extents.values()))
     out = spec.zeros(spec.dtype, case.expected.shape)
     case.enter("Tilery", libraries.tilery_timer(spec.line, [a, b, out]), out)
     case.enter("NumPy", in_python(lambda: np.einsum(spec.equation, a, b, out=out, optimize=True)), out)

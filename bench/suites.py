@@ -27,6 +27,7 @@ SUITES = {
     "pointers": "pointer batches, beside a loop of LIBXSMM kernels",
     "packed": "weights packed once, as oneDNN's are; the peers get f32",
     "fused": "`packed_b`, bias and gelu, beside oneDNN with reordered weights and post-ops",
+    "complex": "complex products and quantum gates",
     "random": "`shapes.py 200 2026`, a seed on which nothing is tuned",
 }
 

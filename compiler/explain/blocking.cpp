@@ -66,7 +66,7 @@ Json blocking_of(const Nest& nest, const SumSchedule& schedule, const Target& ta
                    {"MR", whole(in_tile[kM])},
                    {"NR", whole(in_tile[kN])},
                    {"unrolled_k", whole(in_tile[kK])},
-                   {"accumulators", tile.accumulators * schedule.splits},
+                   {"accumulators", tile.accumulators * tile.parts * schedule.splits},
                    {"registers", tile.registers},
                    {"MC", whole(in_block[kM])},
                    {"NC", whole(in_block[kN])},

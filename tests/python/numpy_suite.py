@@ -13,18 +13,15 @@ SUITES = {
     "test_numeric.py": ["::TestTensordot"],
     "test_shape_base.py": ["::TestConcatenate"],
 }
-# Each of these expects NumPy's own order of adding.
-KNOWN_FAILURES: list[str] = []
 
 
 def main() -> int:
-    core = np._core
+    core = np.core if np.__version__.startswith("1.") else np._core
     folder = Path(core.__file__).parent / "tests"
     tests = [f"{folder / name}{suite}" for name, suites in SUITES.items() for suite in suites]
-    selection = " and ".join(f"not {name}" for name in KNOWN_FAILURES)
     with tilery.numpy.patched():
         core.concatenate = np.concatenate  # Its tests take it from there.
-        status = pytest.main(["-q", "-p", "no:cacheprovider", "-k", selection, *tests, *sys.argv[1:]])
+        status = pytest.main(["-q", "-p", "no:cacheprovider", *tests, *sys.argv[1:]])
     print("computed", dict(tilery.numpy.computed), "\nhanded over", dict(tilery.numpy.handed_over))
     used = {"einsum", "matmul", "dot", "tensordot", "concatenate"} <= tilery.numpy.computed.keys()
     return int(status) or int(not used)

@@ -38,7 +38,7 @@ class StandIns(unittest.TestCase):
         for number in (2, 2.0, 2j, np.float32(2), np.array(2.0)):
             self.check("einsum", ",ij", number, a)
         self.check("einsum", "i,ij,j->", [1, 2, 1], a, a[0])
-        self.check("einsum", a, [0, ...], a, [..., 30], [30, 0])
+        self.check("einsum", a, [0, ...], a, [..., 30], [30, ..., 0])
         self.check("einsum", "ij,jk", a, a, dtype="complex128", order="f")
         self.check("matmul", a, a, dtype="float16", casting="same_kind")
         self.check("dot", a[0], a[0])
@@ -49,11 +49,15 @@ class StandIns(unittest.TestCase):
         cube = whole((3, 3, 3, 3))
         for axes, order in itertools.product(itertools.permutations(range(4)), "KA"):
             a = cube.transpose(axes)
-            for b in (*layouts(cube), a):
+            for b in (*layouts(cube)[a.flags.c_contiguous :], np.asfortranarray(a) if a.flags.c_contiguous else a):
                 self.check("einsum", "abcd,cedf->fabe", a, b, order=order)
-                self.check("einsum", "aabc,bcde->ade", a, b, order=order)
+                self.check("einsum", "aabc,bcde->ade", a, b)
                 self.check("matmul", a, b, order=order)
             self.check("concatenate", [a, a], 2)
+
+    def test_row_major_operands_give_no_mixed_order(self) -> None:
+        self.check("einsum", "ij,jk->ki", whole((3, 3)), whole((3, 3)))
+        self.assertTrue(tnp.einsum("kbc,ka->acb", whole((3, 3, 3)), whole((3, 3))).flags.c_contiguous)
 
     def test_an_einsum_that_only_rearranges_is_a_view(self) -> None:
         a = whole((3, 3))

@@ -25,6 +25,7 @@ _Ints = tuple[int, ...]
 class _Result(NamedTuple):
     shape: _Ints
     kept_order: _Ints
+    kept_letter: str  # C or F if the kept order is one of those, and otherwise K
     only_rearranges: bool
 
 
@@ -72,22 +73,24 @@ def _result_of(equation: str, layouts: tuple[tuple[_Ints, _Ints], ...]) -> _Resu
     require(extents.keys() >= set(kept))
     walked = kept + sorted(extents.keys() - kept)
     order = kept_order([[own.get(label, 0) for label in walked] for own in steps])
-    return _Result(
-        tuple(extents[label] for label in kept),
-        tuple(axis for axis in order if axis < len(kept)),
-        len(terms) == 1 and len(walked) == len(kept),
-    )
+    axes = tuple(axis for axis in order if axis < len(kept))
+    rising = tuple(range(len(kept)))
+    letter = "C" if axes == rising else "F" if axes == rising[::-1] else "K"
+    shape = tuple(extents[label] for label in kept)
+    return _Result(shape, axes, letter, len(terms) == 1 and len(walked) == len(kept))
 
 
 def _given_path(optimize: Any) -> Any:
     """The steps that `optimize` lists, or None where it leaves the order open."""
+    if isinstance(optimize, bool):
+        return None
     if isinstance(optimize, (list, tuple)):
         require(len(optimize) > 1 and isinstance(optimize[0], str))
         if optimize[0] == "einsum_path":
             return optimize
         require(len(optimize) == 2 and isinstance(optimize[1], (int, float)))
         optimize = optimize[0]
-    require(optimize is None or isinstance(optimize, bool) or optimize in ("greedy", "optimal"))
+    require(optimize in (None, "greedy", "optimal"))
     return None
 
 
@@ -100,10 +103,12 @@ def einsum(
     path, letter = _given_path(optimize), order_letter(order, arrays)
     if result.only_rearranges and out is None:
         return einsum.__wrapped__(equation, *arrays, dtype=dtype, order=order, casting=casting)  # a view
-    dtype = np.dtype(dtype) if dtype is not None else np.result_type(*arrays, *([] if out is None else [out]))
+    dtype = np.dtype(dtype) if dtype is not None else np.result_type(*(arrays if out is None else [*arrays, out]))
     check_casts(arrays, dtype, casting, out)
     factors = as_factors(arrays, dtype)
-    if out is None and letter == "K" and len(result.shape) > 1:
+    letter = result.kept_letter if letter == "K" else letter
+    # NumPy gives row-major operands a result in a mixed order. Adding two such results takes several times as long.
+    if out is None and letter == "K" and not all(array.flags.c_contiguous for array in arrays):
         out = empty(result.shape, dtype, result.kept_order)
     return _core.einsum(equation, *factors, out=out, order="F" if letter == "F" else "C", optimize=path)
 

@@ -9,6 +9,8 @@ import numpy as np
 
 from tilery.numpy._stand_in import require
 
+_LETTERS = {None: "K"} | {spelling: spelling.upper() for spelling in "CFAKcfak"}
+
 
 def moving_strides(shape: Sequence[int], strides: Sequence[int], rank: int) -> list[int]:
     """Of an operand that is broadcast to that rank: 0 along an axis where it stays."""
@@ -36,8 +38,8 @@ def kept_order(strides: Sequence[Sequence[int]]) -> tuple[int, ...]:
 
 def order_letter(order: Any, arrays: Sequence[Any]) -> str:
     """C, F or K."""
-    require(order is None or (isinstance(order, str) and order.upper() in ("C", "F", "A", "K")))
-    letter: str = (order or "K").upper()
+    letter = _LETTERS.get(order, "")
+    require(letter)
     if letter == "A":
         return "F" if all(array.flags.f_contiguous for array in arrays) else "C"
     return letter

@@ -79,13 +79,14 @@ def check_casts(arrays: Sequence[Any], dtype: Any, casting: Any, out: Any) -> No
     require(casting in ("no", "equiv", "safe", "same_kind", "unsafe") and dtype.isnative)
     require(out is None or (type(out) is np.ndarray and out.dtype == dtype))
     for array in arrays:
-        require(array.dtype == dtype or np.can_cast(array.dtype, dtype, casting))
+        if array.dtype is not dtype:
+            require(np.can_cast(array.dtype, dtype, casting))
 
 
 def as_factors(arrays: list[Any], dtype: Any) -> list[Any]:
     """Converted for a product of that dtype. A real factor of a complex product stays real."""
     require(dtype in _PRODUCT_DTYPES)
-    if all(array.dtype == dtype for array in arrays):
+    if {array.dtype for array in arrays} == {dtype}:
         return arrays
     stay_real = dtype.kind == "c" and any(array.dtype.kind == "c" for array in arrays)
     part = np.dtype(dtype.char.lower()) if stay_real else dtype
