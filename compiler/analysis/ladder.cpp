@@ -58,7 +58,7 @@ class LadderMaker {
 
   void add_vectors() {
     for (int64_t size = tile_; size > lanes_; size -= lanes_) add(last, size, size - lanes_ + 1);
-    if (masks_ragged_vector(nest_, schedule_, target_)) return add(last, lanes_, 1);
+    if (lanes_ == 1 || masks_ragged_vector(nest_, schedule_, target_)) return add(last, lanes_, 1);
     for (int64_t size = lanes_; size > 1; size /= 2) add(last, size, size > 2 ? size / 2 + 1 : 1);
   }
 

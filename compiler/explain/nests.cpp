@@ -34,7 +34,8 @@ std::string subscripted(const Program& program, size_t phase, Role role) {
       axes, {}, [&](int axis) { return std::pair(axis != nest.indirect_axis, -std::abs(nest[role].strides[axis])); });
   std::vector<std::string> labels;
   for (const int axis : axes) labels.push_back(joined(nest.labels[axis]));
-  return text(source_of(program, phase, role), '[', joined(labels), ']');
+  const std::string element = text(source_of(program, phase, role), '[', joined(labels), ']');
+  return nest[role].is_conjugated ? text("conj(", element, ')') : element;
 }
 
 }  // namespace

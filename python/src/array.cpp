@@ -169,6 +169,12 @@ void check_scalar(nb::handle value, const char* name) {
   }
 }
 
+bool is_complex_number(nb::handle value) {
+  if (PyFloat_Check(value.ptr()) || PyLong_Check(value.ptr())) return false;
+  if (torch::is_instance(value, "Tensor")) return nb::cast<bool>(value.attr("is_complex")());
+  return nb::cast<bool>(numpy::module().attr("iscomplexobj")(value));
+}
+
 tilery_dtype parse_dtype(nb::handle dtype) {
   const bool is_name = nb::isinstance<nb::str>(dtype) && std::string_view(c_string(dtype, "dtype")) == "bfloat16";
   std::string name =

@@ -61,6 +61,8 @@ bool has_order(const tilery_tensor& tensor, tilery_order order);
 
 // For alpha or beta: refuses what it would for an array, such as a gradient that turning it into numbers would lose.
 void check_scalar(nb::handle value, const char* name);
+// By its type, whatever its value. It may also be an array or a list of numbers.
+bool is_complex_number(nb::handle value);
 
 // From a dtype of NumPy or PyTorch, or whatever numpy.dtype takes.
 tilery_dtype parse_dtype(nb::handle dtype);

@@ -35,22 +35,24 @@ tilery_order parse_order(nb::handle order, const std::vector<Array>& inputs) {
   return letter == 'F' || std::ranges::all_of(inputs, is_column_major) ? TILERY_ORDER_F : TILERY_ORDER_C;
 }
 
-// The input whose dtype Python numbers follow: the first array, or else the first number that is no integer.
+// The input whose dtype Python numbers follow: the first array, or else the most general number that is no integer.
 const Array* leading_input(const std::vector<Array>& inputs) {
   auto found = std::ranges::find_if_not(inputs, &Array::is_number);
-  if (found == inputs.end())
-    found = std::ranges::find_if(inputs, [](const Array& input) { return has_f64_parts(input.dtype()); });
+  for (const tilery_dtype dtype : {TILERY_C128, TILERY_F64})
+    if (found == inputs.end()) found = std::ranges::find(inputs, dtype, &Array::dtype);
   return found != inputs.end() ? &*found : nullptr;
 }
 
 // In a product, a number takes the precision of the sums. Beside integers that are only moved, it keeps its own dtype.
-void give_dtype(Array& number, const std::vector<Array>& inputs, tilery_op op) {
+void give_dtype(Array& number, const std::vector<Array>& inputs, tilery_op op, bool has_scale) {
   const Array* leader = leading_input(inputs);
   if (leader == nullptr) return;
   const tilery_dtype dtype = leader->dtype();
   const bool is_wide = has_f64_parts(dtype);
   if (op > TILERY_OP_EINSUM) {
     if (is_complex(dtype) || (dtype <= TILERY_BF16 && !is_complex(number.dtype()))) number.adopt(dtype);
+  } else if ((dtype == TILERY_I8 || dtype == TILERY_U8) && op == TILERY_OP_MATMUL && !has_scale) {
+    if (number.dtype() == TILERY_I64) number.adopt(TILERY_I32);
   } else if (is_complex(number.dtype())) {
     number.adopt(is_wide ? TILERY_C128 : TILERY_C64);
   } else {
@@ -95,12 +97,6 @@ void make_readable(Array& input, const std::optional<Array>& out) {
   }
 }
 
-bool is_complex_number(nb::handle value) {
-  if (PyFloat_Check(value.ptr()) || PyLong_Check(value.ptr())) return false;
-  if (torch::is_instance(value, "Tensor")) return nb::cast<bool>(value.attr("is_complex")());
-  return nb::cast<bool>(numpy::module().attr("iscomplexobj")(value));
-}
-
 std::complex<double> number_of(nb::handle keyword, const char* name, double unset) {
   if (!keyword) return unset;
   check_scalar(keyword, name);
@@ -137,11 +133,6 @@ class Scalar {
   std::complex<double> wide_;
   std::complex<float> narrow_;
 };
-
-// NumPy's functions take `out` in a tuple too.
-nb::handle untupled(nb::handle out) {
-  return out && PyTuple_Check(out.ptr()) && nb::len(out) == 1 ? nb::borrow<nb::tuple>(out)[0] : out;
-}
 
 // What the caller asks of the output, or all of its description.
 tilery_tensor output_layout(const tilery_problem& problem, const std::vector<Array>& inputs,
@@ -198,7 +189,8 @@ nb::object evaluate(tilery_problem problem, std::vector<Array> inputs, const Key
   bool has_tensor = writes_tensor;
   const auto add_operand = [&](Array& array, const tilery_view* through) -> tilery_tensor* {
     has_tensor |= array.is_torch();
-    if (array.is_number()) give_dtype(array, inputs, problem.op);
+    if (array.is_number())
+      give_dtype(array, inputs, problem.op, is_given(keywords.scale_a) || problem.scale_b != nullptr);
     make_readable(array, out);
     args.push_back(array.data());
     elements += std::min<int64_t>(array.size(), INT32_MAX);

@@ -17,6 +17,11 @@ struct Keywords {
 
 inline bool is_given(nb::handle keyword) { return keyword && !keyword.is_none(); }
 
+// NumPy's functions take `out` in a tuple too.
+inline nb::handle untupled(nb::handle out) {
+  return out && PyTuple_Check(out.ptr()) && nb::len(out) == 1 ? nb::handle(PyTuple_GetItem(out.ptr(), 0)) : out;
+}
+
 // The problem holds the op and its own options. Every input is seen through `view`, if there is one.
 // With `packed`, the second input is its bytes.
 nb::object evaluate(tilery_problem problem, std::vector<Array> inputs, const Keywords& keywords,

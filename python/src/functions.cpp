@@ -43,7 +43,7 @@ std::vector<int64_t> axis_list(handle axes) {
 
 nb::object scalar_if_rank_0(nb::object result, handle out) {
   const numpy::ArrayObject* array = numpy::as_array(result);
-  if (is_given(out) || array == nullptr || array->rank > 0) return result;
+  if (is_given(untupled(out)) || array == nullptr || array->rank > 0) return result;
   return result[nb::tuple()];
 }
 
@@ -84,7 +84,7 @@ std::vector<int64_t> path_in(handle optimize) {
   std::vector<int64_t> path;
   if (!nb::isinstance<nb::list>(optimize) && !nb::isinstance<nb::tuple>(optimize)) return path;
   for (const handle step : optimize) {
-    if (nb::isinstance<nb::str>(step)) {
+    if (path.empty() && nb::isinstance<nb::str>(step)) {
       if (std::string_view(c_string(step, "optimize")) == "einsum_path") continue;
       return {};  // the name of a search, and its memory limit
     }

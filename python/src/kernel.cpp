@@ -71,8 +71,12 @@ void bind_kernel(nb::module_& module) {
       .def_prop_ro("schedule", property<tilery_kernel_schedule>)
       .def_prop_ro("compile_seconds",
                    [](const Kernel& kernel) { return tilery_kernel_compile_seconds(kernel.handle.get()); })
-      .def("__getstate__",
-           [](const Kernel& kernel) { return nb::make_tuple(property<tilery_kernel_spec>(kernel), kernel.options); })
+      .def("__reduce__",
+           [](const Kernel& kernel) {
+             return nb::make_tuple(nb::module_::import_("copyreg").attr("__newobj__"),
+                                   nb::make_tuple(nb::type<Kernel>()),
+                                   nb::make_tuple(property<tilery_kernel_spec>(kernel), kernel.options));
+           })
       .def("__setstate__",
            [](Kernel& kernel, const nb::tuple& state) {
              const nb::object options = state[1];

@@ -82,6 +82,8 @@ class Call {
       return;
     }
     check_scalar(value, name);
+    if (!is_complex(next().tensor.dtype) && is_complex_number(value))
+      raise(PyExc_TypeError, name, " must be real, as no input is complex");
     const Array& numbers = arrays_.emplace_back(
         Array::input(numpy::module().attr("array")(value, numpy::descriptor_of(next().tensor.dtype)), name));
     const int64_t count = next().items == TILERY_BATCH_ARG ? items_.value_or(0) : next().items;

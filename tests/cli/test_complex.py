@@ -18,7 +18,7 @@ class Complex(ProgramTest):
     def test_run_bench_explain_and_tune_take_seeded_data(self) -> None:
         for spec in SPECS:
             self.assertIn("ok: all", self.tilery("run", spec).stdout)
-            self.assertIn("accumulators", self.tilery("explain", spec).stdout)
+            self.assertIn("conj(input", self.tilery("explain", spec).stdout)
         Path("work.txt").write_text("\n".join(SPECS))
         self.assertTrue(all(row["gflops"] > 0 for row in self.rows("bench", "work.txt", "--seconds", "0.01")))
         self.assertEqual(len(self.rows("tune", "work.txt", "--db", "db.jsonl", "--budget", "0.1")), len(SPECS))

@@ -68,10 +68,14 @@ class Products(unittest.TestCase):
             assert_same(tilery.concatenate([2, a[0]]), np.concatenate([[2], a[0]]).astype(dtype))
         single = whole((3,))
         assert_same(tilery.tensordot(single, 2j, 0), single * 2j)
+        assert_same(tilery.concatenate([1, 2.5, 2j]), np.array([1, 2.5, 2j]))
+        codes = whole((3, 3), "int8")
+        assert_same(tilery.matmul(codes, codes, bias=3), codes.astype("int32") @ codes + 3)
 
     def test_order_in_lower_case_and_out_in_a_tuple(self) -> None:
         a, out = whole((3, 3)), whole((3, 3))
         self.assertFalse(tilery.matmul(a, a, order="f").flags.c_contiguous)
+        assert_same(tilery.matmul(a[0], a[0], out=(None,)), a[0] @ a[0])
         self.assertIs(tilery.matmul(a, a, out=(out,)), out)
         assert_same(out, a @ a)
 
@@ -186,6 +190,9 @@ class Refusals(unittest.TestCase):
         self.assertRaisesRegex(TypeError, "alpha must be a number, not str", tilery.matmul, a, a, alpha="2")
         for alpha in (2j, np.complex64(2j)):
             self.assertRaisesRegex(TypeError, "alpha must be a real number", tilery.matmul, a, a, alpha=alpha)
+            self.assertRaisesRegex(
+                TypeError, "alpha must be real", tilery.compile("matmul f32[3,3]*2 alpha=arg"), a, a, alpha=alpha
+            )
 
     def test_each_names_its_cause_and_writes_nothing(self) -> None:
         a, out = whole((3, 3)), np.full((3, 3), 7, "float32")

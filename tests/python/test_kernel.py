@@ -97,7 +97,7 @@ class Kernels(unittest.TestCase):
 class Bookkeeping(unittest.TestCase):
     def test_a_kernel_is_pickled_with_its_options(self) -> None:
         kernel = tilery.compile("matmul f32[3,4] f32[4,5]", target="interpreter", schedule="loops=i0:1,i1:1,i2:1")
-        again = pickle.loads(pickle.dumps(kernel))
+        again = pickle.loads(pickle.dumps(kernel, 0))
         self.assertEqual((again.spec, again.target, again.schedule), (kernel.spec, "interpreter", kernel.schedule))
         a, b = whole((3, 4)), whole((4, 5))
         assert_same(again(a, b), a @ b)

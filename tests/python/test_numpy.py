@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import pickle
 import string
+import tracemalloc
 import unittest
 from typing import Any
 
@@ -54,6 +55,7 @@ class StandIns(unittest.TestCase):
                 self.check("einsum", "aabc,bcde->ade", a, b)
                 self.check("matmul", a, b, order=order)
             self.check("concatenate", [a, a], 2)
+        self.check("concatenate", [np.broadcast_to(cube[0, 0, 0], (3, 3))] * 2)
 
     def test_row_major_operands_give_no_mixed_order(self) -> None:
         self.check("einsum", "ij,jk->ki", whole((3, 3)), whole((3, 3)))
@@ -79,6 +81,7 @@ class StandIns(unittest.TestCase):
         self.check("matmul", a.view(np.recarray), a, computes=False)
         self.check("matmul", a, a, axes=[(1, 0), (0, 1), (0, 1)], computes=False)
         self.check("dot", a.astype(object), a, computes=False)
+        self.check("einsum", "ij,jk,kl", a > 0, a > 0, a, optimize=True, computes=False)
         self.check("dot", 2, a, computes=False)
         self.check("tensordot", a.astype(np.longdouble), a, computes=False)
         self.check("concatenate", [["a"], ["bc"]], computes=False)
@@ -113,6 +116,23 @@ class StandIns(unittest.TestCase):
             raise KeyError
         self.assertIs(np.matmul, original)
         self.assertIs(pickle.loads(pickle.dumps(tnp.einsum)), tnp.einsum)
+
+    def test_patched_blocks_may_end_in_any_order(self) -> None:
+        original, blocks = np.dot, (tnp.patched(), tnp.patched())
+        for block in blocks:
+            block.__enter__()
+        for block in blocks:
+            self.assertIs(np.dot, tnp.dot)
+            block.__exit__(None, None, None)
+        self.assertIs(np.dot, original)
+
+    def test_a_broadcast_operand_is_converted_without_its_repeats(self) -> None:
+        ones = np.broadcast_to(np.int8(1), (1000, 1000))
+        tracemalloc.start()
+        self.check("einsum", "ij,j", ones, np.ones(1000))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        self.assertLess(peak, ones.size)
 
 
 class Order(unittest.TestCase):

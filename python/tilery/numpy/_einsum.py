@@ -102,7 +102,11 @@ def einsum(
     result = _result_of(equation, tuple([(array.shape, array.strides) for array in arrays]))
     path, letter = _given_path(optimize), order_letter(order, arrays)
     if result.only_rearranges and out is None:
-        return einsum.__wrapped__(equation, *arrays, dtype=dtype, order=order, casting=casting)  # a view
+        return einsum.__wrapped__(
+            equation, *arrays, optimize=optimize, dtype=dtype, order=order, casting=casting
+        )  # a view
+    # An optimized einsum promotes in each step, so that such operands may wrap before they meet a float.
+    require(not optimize or all(array.dtype.kind in "fc" or array.itemsize == 8 for array in arrays))
     dtype = np.dtype(dtype) if dtype is not None else np.result_type(*(arrays if out is None else [*arrays, out]))
     check_casts(arrays, dtype, casting, out)
     factors = as_factors(arrays, dtype)

@@ -80,7 +80,7 @@ def concatenate(
         require(len({(array.ndim, array.shape[:axis], array.shape[axis + 1 :]) for array in arrays}) == 1)
         shape[axis] = sum(array.shape[axis] for array in arrays)
         if out is None and not all(array.flags.c_contiguous for array in arrays):
-            out = empty(
-                shape, dtype, kept_order([moving_strides(each.shape, each.strides, each.ndim) for each in arrays])
-            )
+            # Here a stride of 0 counts as the smallest.
+            strides = [[(abs(step) + 1) * (size != 1) for size, step in zip(a.shape, a.strides)] for a in arrays]
+            out = empty(shape, dtype, kept_order(strides))
     return _core.concatenate([array.astype(dtype, copy=False) for array in arrays], axis, out)

@@ -13,7 +13,7 @@ computed: collections.Counter[str] = collections.Counter()
 handed_over: collections.Counter[str] = collections.Counter()
 
 _PRODUCT_DTYPES = {np.dtype(code) for code in "efdFD"}
-_PLAIN_TYPES = (list, tuple, float, int, complex, np.generic)
+_PLAIN_TYPES = {list, tuple, float, int, bool, complex}
 
 
 class NotComputedError(ValueError):
@@ -70,7 +70,7 @@ def plain_array(operand: Any) -> Any:
     """As NumPy would convert it. A subclass, and a type that takes part in NumPy's dispatch, are left to NumPy."""
     if type(operand) is np.ndarray:
         return operand
-    if not isinstance(operand, _PLAIN_TYPES):
+    if type(operand) not in _PLAIN_TYPES and not isinstance(operand, np.generic):
         require(not any(hasattr(operand, hook) for hook in ("__array_function__", "__array_ufunc__", "__array_wrap__")))
     return np.asarray(operand)
 
@@ -80,7 +80,15 @@ def check_casts(arrays: Sequence[Any], dtype: Any, casting: Any, out: Any) -> No
     require(out is None or (type(out) is np.ndarray and out.dtype == dtype))
     for array in arrays:
         if array.dtype is not dtype:
-            require(np.can_cast(array.dtype, dtype, casting))
+            require(np.can_cast(array, dtype, casting))
+
+
+def _converted(array: Any, dtype: Any) -> Any:
+    """What is broadcast stays so."""
+    if 0 not in array.strides:
+        return array.astype(dtype, copy=False)
+    distinct = array[tuple(slice(None if stride else 1) for stride in array.strides)]
+    return np.broadcast_to(distinct.astype(dtype, copy=False), array.shape)
 
 
 def as_factors(arrays: list[Any], dtype: Any) -> list[Any]:
@@ -90,4 +98,4 @@ def as_factors(arrays: list[Any], dtype: Any) -> list[Any]:
         return arrays
     stay_real = dtype.kind == "c" and any(array.dtype.kind == "c" for array in arrays)
     part = np.dtype(dtype.char.lower()) if stay_real else dtype
-    return [array.astype(dtype if array.dtype.kind == "c" else part, copy=False) for array in arrays]
+    return [_converted(array, dtype if array.dtype.kind == "c" else part) for array in arrays]
