@@ -38,6 +38,8 @@ struct Request {
   bool measure = false;
   std::string plot;
   std::string name;
+  std::vector<std::string> program;  // and its arguments
+  bool report = false;
 };
 
 void dump(const Request& request);
@@ -47,6 +49,8 @@ void bench(const Request& request);
 void tune(const Request& request);
 void emit(const Request& request);
 void info(const Request& request);
+// It ends this process, with the program's status.
+void exec(const Request& request);
 void merge_db(const Request& request);
 void show_db(const Request& request);
 

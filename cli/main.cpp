@@ -1,7 +1,9 @@
 // The command line's grammar and its exit status.
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <csignal>
 #include <map>
+#include <string_view>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
@@ -32,6 +34,7 @@ class CommandLine {
     add_bench();
     add_tune();
     add_emit();
+    add_exec();
     add_db();
     CLI::App& command = add(app_, "info", "Show the CPU, its features and caches, and the target that were found", info,
                             "  tilery info --json");
@@ -40,6 +43,14 @@ class CommandLine {
   }
 
   int execute(int argc, char** argv) {
+    // A program's arguments never meet the parser, which would take some of them apart.
+    if (argc > 1 && std::string_view(argv[1]) == "exec") {
+      char** const end = argv + argc;
+      char** first =
+          std::find_if(argv + 2, end, [](std::string_view word) { return word == "--" || !word.starts_with('-'); });
+      argc = static_cast<int>(first - argv);
+      request_.program.assign(first != end && std::string_view(*first) == "--" ? first + 1 : first, end);
+    }
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
@@ -49,7 +60,7 @@ class CommandLine {
       report(app_.help());
       return kWrongUsage;
     }
-    take_over_variables(request_);
+    if (chosen_ != exec) take_over_variables(request_);
     tools::set_warning_handler(warn);
     chosen_(request_);
     return 0;
@@ -225,6 +236,14 @@ class CommandLine {
     add_one(command, "-o,--output", request_.outputs, "Where to write NAME.o and NAME.h")->type_name("DIR")->required();
     add_cpu(command);
     add_kernel_options(command);
+  }
+
+  void add_exec() {
+    CLI::App& command =
+        add(app_, "exec", "Run the PROGRAM after -- with Tilery's gemm and gemv in place of those of its BLAS", exec,
+            "  tilery exec -- ./simulation input.txt\n"
+            "  tilery exec --report -- python3 script.py");
+    command.add_flag("--report", request_.report, "Afterwards, print the shapes that took the time to standard error");
   }
 
   void add_db() {

@@ -1,4 +1,5 @@
-# The wheel: the extension with the library linked in, and beside it the CLI and the LLVM module. pip runs this file.
+# The wheel: the extension with the library linked in, and beside it the CLI, the BLAS and the LLVM module.
+# pip runs this file.
 cmake_minimum_required(VERSION 3.25)
 project(tilery_python LANGUAGES C CXX)
 
@@ -21,6 +22,7 @@ if(TILERY_BUILD_DIR)
 else()
   set(TILERY_BUILD_DIR ${PROJECT_BINARY_DIR}/tilery)
   set(TILERY_BUILD_CLI ON)
+  set(TILERY_BUILD_BLAS ON)
   add_subdirectory(.. ${TILERY_BUILD_DIR})
   target_link_libraries(_core PRIVATE tilery::tilery_static)
   add_dependencies(_core tilery_cli)
@@ -29,3 +31,4 @@ endif()
 install(TARGETS _core DESTINATION tilery)
 install(PROGRAMS ${TILERY_BUILD_DIR}/tilery DESTINATION tilery)
 install(PROGRAMS ${TILERY_BUILD_DIR}/libtilery_llvm.so DESTINATION tilery OPTIONAL)
+install(CODE "file(COPY_FILE ${TILERY_BUILD_DIR}/libtilery_blas.so \${CMAKE_INSTALL_PREFIX}/tilery/libtilery_blas.so)")

@@ -8,6 +8,7 @@
 #include "python/src/dtypes.hpp"
 #include "python/src/numpy.hpp"
 #include "python/src/torch.hpp"
+#include "python/src/torch_fast.hpp"
 
 namespace tilery::python {
 namespace {
@@ -45,6 +46,8 @@ nb::object allocate_in_numpy(const tilery_tensor& layout) {
 }
 
 nb::object allocate_in_torch(const tilery_tensor& layout) {
+  if (layout.strides == nullptr && layout.order == TILERY_ORDER_C)
+    return torch::empty(layout.dtype, std::span(layout.shape, layout.rank));
   std::vector<int64_t> strides(layout.rank);
   int64_t dense = 1;
   for (int step = 0; step < layout.rank; ++step) {
@@ -84,23 +87,34 @@ bool Array::read_numpy(nb::handle object, const char* name) {
 }
 
 bool Array::read_dlpack(nb::handle object, const char* name) {
-  if (!nb::hasattr(object, "__dlpack__")) return false;
-  is_torch_ = torch::is_instance(object, "Tensor");
-  const nb::object source = is_torch_ ? torch::plain(object, name) : nb::borrow(object);
-  if (!nb::try_cast(source, dlpack_, false) || dlpack_.device_type() != nb::device::cpu::value) {
-    raise(PyExc_TypeError, name, ", a ", class_name(object), ", gives no strided CPU memory through DLPack");
+  if (auto memory = torch::memory_of(object)) {
+    is_torch_ = true;
+    data_ = static_cast<char*>(memory->data) + memory->byte_offset;
+    describe(memory->dtype, std::span(memory->shape, memory->ndim), memory->strides, name);
+    holder_ = std::move(memory);
+  } else {
+    if (!nb::hasattr(object, "__dlpack__")) return false;
+    is_torch_ = torch::is_instance(object, "Tensor");
+    const nb::object source = is_torch_ ? torch::plain(object, name) : nb::borrow(object);
+    auto array = std::make_shared<nb::ndarray<nb::ro>>();
+    if (!nb::try_cast(source, *array, false) || array->device_type() != nb::device::cpu::value)
+      raise(PyExc_TypeError, name, ", a ", class_name(object), ", gives no strided CPU memory through DLPack");
+    data_ = const_cast<void*>(array->data());
+    describe(array->dtype(), std::span(array->shape_ptr(), array->ndim()), array->stride_ptr(), name);
+    holder_ = std::move(array);
   }
-  const nb::dlpack::dtype type = dlpack_.dtype();
+  object_ = nb::borrow(object);
+  return true;
+}
+
+void Array::describe(nb::dlpack::dtype type, std::span<const int64_t> shape, const int64_t* strides, const char* name) {
   const auto* match = std::ranges::find_if(kDTypes, [&](const DTypeNames& each) {
     return type.code == static_cast<uint8_t>(each.dlpack_code) && type.bits == 8 * each.size && type.lanes == 1;
   });
   if (match == kDTypes.end()) raise(PyExc_TypeError, name, " has a dtype that Tilery lacks");
-  object_ = nb::borrow(object);
-  data_ = const_cast<void*>(dlpack_.data());
   dtype_ = static_cast<tilery_dtype>(match - kDTypes.begin());
-  dimensions_.assign(dlpack_.shape_ptr(), dlpack_.shape_ptr() + dlpack_.ndim());
-  dimensions_.insert(dimensions_.end(), dlpack_.stride_ptr(), dlpack_.stride_ptr() + dlpack_.ndim());
-  return true;
+  dimensions_.resize(2 * shape.size());
+  std::copy_n(strides, shape.size(), std::ranges::copy(shape, dimensions_.begin()).out);
 }
 
 Array Array::input(nb::handle object, const char* name) {
@@ -176,6 +190,7 @@ bool is_complex_number(nb::handle value) {
 }
 
 tilery_dtype parse_dtype(nb::handle dtype) {
+  if (const std::optional<tilery_dtype> known = torch::known_dtype(dtype)) return *known;
   const bool is_name = nb::isinstance<nb::str>(dtype) && std::string_view(c_string(dtype, "dtype")) == "bfloat16";
   std::string name =
       is_name || torch::is_instance(dtype, "dtype") ? printed(dtype) : printed(numpy::module().attr("dtype")(dtype));

@@ -4,6 +4,7 @@
 #include <nanobind/ndarray.h>
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <utility>
 #include <vector>
@@ -45,9 +46,10 @@ class Array {
  private:
   bool read_numpy(nb::handle object, const char* name);
   bool read_dlpack(nb::handle object, const char* name);
+  void describe(nb::dlpack::dtype type, std::span<const int64_t> shape, const int64_t* strides, const char* name);
 
   nb::object object_;
-  nb::ndarray<nb::ro> dlpack_;  // keeps the memory, even if the tensor is given another
+  std::shared_ptr<const void> holder_;  // keeps the memory, even if the tensor is given another
   void* data_ = nullptr;
   tilery_dtype dtype_ = TILERY_F32;
   std::vector<int64_t> dimensions_;  // the shape, then the strides in elements

@@ -12,6 +12,7 @@ NB_MODULE(_core, module) {
   module.attr("__version__") = tilery_version();
   bind_functions(module);
   bind_kernel(module);
+  bind_operators(module);
   module.def("set_num_threads", set_num_threads, nb::arg("count").none(),
              "Lets later calls use up to this many threads, and the tuning records for that count. 0 is all cores, and "
              "None leaves it to TILERY_NUM_THREADS.");

@@ -5,6 +5,7 @@
 #include "python/src/array.hpp"
 #include "python/src/errors.hpp"
 #include "python/src/numpy.hpp"
+#include "python/src/torch_fast.hpp"
 
 namespace tilery::python {
 namespace {
@@ -21,7 +22,7 @@ constexpr auto kNames = [] {
 }  // namespace
 
 bool PackedWeights::is_one(nb::handle object) {
-  return numpy::as_array(object) == nullptr && nb::hasattr(object, "_packed_as");
+  return numpy::as_array(object) == nullptr && !torch::is_exactly_tensor(object) && nb::hasattr(object, "_packed_as");
 }
 
 void PackedWeights::Matrix::read(nb::handle description) {

@@ -2,7 +2,10 @@
 
 #include <unistd.h>
 
+#include <map>
 #include <utility>
+
+#include "python/src/torch_fast.hpp"
 
 namespace tilery::python {
 namespace {
@@ -14,6 +17,27 @@ constexpr int64_t kMostElementsUnderGil = 8192;
 std::shared_ptr<tilery_context> current_context;
 std::optional<int> current_threads;
 std::shared_ptr<tilery_options> options_for_threads;  // made on first use, since that reads the library's variables
+
+struct TorchThreads {
+  tilery_context* context = nullptr;
+  tilery_options* options = nullptr;
+};
+constinit thread_local const TorchThreads* torch_threads = nullptr;
+
+// Kept until the process ends, for each count.
+const TorchThreads& threads_of_torch() {
+  static auto& by_count = *new std::map<int, TorchThreads>;
+  const int count = torch::thread_count();
+  if (const auto found = by_count.find(count); found != by_count.end()) return found->second;
+  const tilery_parallel_for parallel_for = count > 1 ? torch::parallel_for() : nullptr;
+  OptionsHandle options = new_options();
+  check(tilery_options_set_tuning_threads(options.get(), count));
+  tilery_context* context = nullptr;
+  check(tilery_context_create(&context));
+  check(parallel_for != nullptr ? tilery_context_set_executor(context, parallel_for, nullptr, count)
+                                : tilery_context_set_threads(context, count));
+  return by_count.try_emplace(count, context, options.release()).first->second;
+}
 
 // As Python exits, it ends a daemon thread that asks for the GIL by unwinding it, which would abort the process at
 // nanobind's noexcept frames. Such a thread sleeps here until the process is gone.
@@ -32,7 +56,7 @@ template <class Run>
 void run_beside_python(int64_t elements, const Run& run) {
   const std::shared_ptr<tilery_context> context = current_context;
   PyThreadState* state = elements > kMostElementsUnderGil ? PyEval_SaveThread() : nullptr;
-  const tilery_status status = run(context.get());
+  const tilery_status status = run(torch_threads != nullptr ? torch_threads->context : context.get());
   if (state != nullptr) retake_gil(state);
   check(status);
 }
@@ -65,6 +89,14 @@ const tilery_options* current_options() {
   return options_for_threads.get();
 }
 
+nb::object on_torch_threads(nb::handle function, std::span<PyObject* const> arguments, nb::handle keywords) {
+  const TorchThreads* before = std::exchange(torch_threads, &threads_of_torch());
+  PyObject* result = PyObject_VectorcallDict(function.ptr(), arguments.data(), arguments.size(), keywords.ptr());
+  torch_threads = before;
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
 void run(const tilery_kernel* kernel, const std::vector<void*>& args, int64_t elements) {
   run_beside_python(elements, [&](tilery_context* context) { return tilery_run_with(kernel, args.data(), context); });
 }
@@ -73,7 +105,8 @@ void run(const tilery_problem& problem, const std::vector<void*>& args, int64_t 
   current_options();
   const std::shared_ptr<tilery_options> options = options_for_threads;
   run_beside_python(elements, [&](tilery_context* context) {
-    return tilery_run_problem(&problem, options.get(), args.data(), context);
+    return tilery_run_problem(&problem, torch_threads != nullptr ? torch_threads->options : options.get(), args.data(),
+                              context);
   });
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "python/src/errors.hpp"
@@ -24,6 +25,9 @@ void set_num_threads(std::optional<int> count);
 OptionsHandle new_options();
 // The same, or null where that is the same. It lasts until the GIL is released.
 const tilery_options* current_options();
+
+// Calls a function, whose kernels then run on PyTorch's threads.
+nb::object on_torch_threads(nb::handle function, std::span<PyObject* const> arguments, nb::handle keywords = {});
 
 // Lets other Python threads run meanwhile, unless so few elements are involved that it is over sooner.
 void run(const tilery_kernel* kernel, const std::vector<void*>& args, int64_t elements);

@@ -39,6 +39,7 @@ const std::map<std::string, std::vector<std::string>> kAllowed = {
      {"tilery/", "cli/trial/", "support/", "ir/", "compiler/compiler.hpp", "compiler/frontend/frontend.hpp",
       "compiler/lower/builder.hpp", "targets/targets.hpp", "runtime/"}},
     {"cli/trial/trial.hpp", {"tilery/"}},
+    {"blas/", {"tilery/", "blas/"}},
     {"python/", {"tilery/", "python/"}},
     {"bench/", {"tilery/", "bench/"}},
     // These measure the compiler itself: its model and its search.

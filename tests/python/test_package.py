@@ -35,10 +35,19 @@ class Package(unittest.TestCase):
     def test_version(self) -> None:
         self.assertEqual(tilery.__version__, importlib.metadata.version("tilery"))
 
-    def test_the_readme_example(self) -> None:
-        readme = (Path(__file__).parents[2] / "README.md").read_text()
-        example = readme.split("```python\n")[1].split("```")[0]
-        self.assertEqual(subprocess.run([sys.executable, "-c", example]).returncode, 0)
+    def test_the_programs_in_the_manual(self) -> None:
+        pages = ["README.md", "docs/numpy.md", "docs/recipes.md"] + ["docs/pytorch.md"] * (
+            "TILERY_TEST_FULL" in os.environ
+        )
+        for page in pages:
+            for block in (Path(__file__).parents[2] / page).read_text().split("```python\n")[1:]:
+                subprocess.run([sys.executable, "-c", block.split("```")[0]], check=True, stdout=subprocess.DEVNULL)
+
+    def test_exec_finds_the_blas_in_the_wheel(self) -> None:
+        command = [sys.executable, "-c", "import numpy; numpy.ones((9, 8)) @ numpy.ones((8, 7))"]
+        tool = Path(sys.executable).with_name("tilery")
+        result = subprocess.run([tool, "exec", "--report", "--", *command], capture_output=True, check=True)
+        self.assertIn(b"matmul f64[7,8]:F f64[8,9]:F", result.stderr)
 
     def test_the_command_line_tool(self) -> None:
         tool = Path(sys.executable).with_name("tilery")
@@ -52,7 +61,7 @@ class Package(unittest.TestCase):
             node for node in ast.parse((folder / "_core.pyi").read_text()).body if isinstance(node, ast.FunctionDef)
         ]
         self.assertEqual(
-            {stub.name for stub in stubs} - {"_einsum_path"},
+            {stub.name for stub in stubs if stub.name[0] != "_"},
             set(tilery.__all__) - {"Kernel", "Packed", "pack", "__version__"},
         )
         for stub in stubs:

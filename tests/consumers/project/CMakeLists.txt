@@ -14,6 +14,8 @@ if(TILERY_URL)
   endforeach()
 else()
   find_package(tilery 0.1 REQUIRED)
+  add_executable(from_blas denied.c)
+  target_link_libraries(from_blas PRIVATE tilery::blas)
 endif()
 
 add_executable(from_c bias_scratch.c)
