@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "blas/neighbours.hpp"
@@ -39,26 +40,25 @@ class Checks {
     require(layout == kRowMajor || layout == kColumnMajor, 0);
   }
 
-  void require(bool holds, int place) {
-    if (!holds && bad_place_ < 0) bad_place_ = place;
+  // A row-major call has the argument in the place of its `partner`.
+  void require(bool holds, int place, int partner = 0) {
+    if (holds || bad_) return;
+    bad_ = {(is_row_major_ && partner != 0 ? partner : place) + (symbol_.is_cblas ? 1 : 0), place};
   }
 
   // A strided batch has one more argument after each leading dimension.
   Gemm column_major(Gemm gemm, bool has_strides = false) {
     require(gemm.op_a != Op::invalid, 1);
     require(gemm.op_b != Op::invalid, 2);
-    int m = 3, n = 4, lda = 8, ldb = has_strides ? 11 : 10;
-    if (is_row_major_) {
+    if (is_row_major_)
       gemm = {gemm.op_b, gemm.op_a, gemm.n,   gemm.m,    gemm.k, gemm.alpha, gemm.b,
               gemm.ldb,  gemm.a,    gemm.lda, gemm.beta, gemm.c, gemm.ldc};
-      std::swap(m, n);
-      std::swap(lda, ldb);
-    }
-    require(gemm.m >= 0, m);
-    require(gemm.n >= 0, n);
+    const int ldb = has_strides ? 11 : 10;
+    require(gemm.m >= 0, 3, 4);
+    require(gemm.n >= 0, 4, 3);
     require(gemm.k >= 0, 5);
-    require(holds_column(gemm.lda, transposes(gemm.op_a) ? gemm.k : gemm.m), lda);
-    require(holds_column(gemm.ldb, transposes(gemm.op_b) ? gemm.n : gemm.k), ldb);
+    require(holds_column(gemm.lda, transposes(gemm.op_a) ? gemm.k : gemm.m), 8, ldb);
+    require(holds_column(gemm.ldb, transposes(gemm.op_b) ? gemm.n : gemm.k), ldb, 8);
     require(holds_column(gemm.ldc, gemm.m), has_strides ? 15 : 13);
     return gemm;
   }
@@ -69,8 +69,8 @@ class Checks {
       std::swap(gemv.m, gemv.n);
       gemv.op = static_cast<Op>(static_cast<int>(gemv.op) ^ static_cast<int>(Op::transpose));
     }
-    require(gemv.m >= 0, is_row_major_ ? 3 : 2);
-    require(gemv.n >= 0, is_row_major_ ? 2 : 3);
+    require(gemv.m >= 0, 2, 3);
+    require(gemv.n >= 0, 3, 2);
     require(holds_column(gemv.lda, gemv.m), 6);
     require(gemv.incx != 0, 8);
     require(gemv.incy != 0, 11);
@@ -89,8 +89,8 @@ class Checks {
 
   // Reports the bad argument, if there is one.
   bool pass() const {
-    if (bad_place_ >= 0) report_bad_argument(symbol_, bad_place_ + (symbol_.is_cblas ? 1 : 0));
-    return bad_place_ < 0;
+    if (bad_) report_bad_argument(symbol_, *bad_);
+    return !bad_;
   }
 
  private:
@@ -98,7 +98,7 @@ class Checks {
 
   const Symbol& symbol_;
   bool is_row_major_;
-  int bad_place_ = -1;
+  std::optional<Position> bad_;
 };
 
 }  // namespace tilery::blas

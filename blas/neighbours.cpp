@@ -42,8 +42,6 @@ const link_map* file_of(const void* address) {
                                                                                     : nullptr;
 }
 
-bool is_in_program(const void* address) { return file_of(address) != nullptr && *file_of(address)->l_name == '\0'; }
-
 // A plug-in, such as a module of NumPy, may have a BLAS that no one else can see.
 void* find(void* scope, const Symbol& symbol, const char* name) {
   const Name full = formatted("%s%s%s", symbol.prefix, name, symbol.suffix);
@@ -72,22 +70,25 @@ constexpr size_t kWordLength = 1;
 
 }  // namespace
 
-void report_bad_argument(const Symbol& symbol, int position) {
-  Name name = formatted(symbol.is_cblas ? "cblas_%c%s" : "%c%-5s", letter_of(symbol.dtype), symbol.routine);
+void report_bad_argument(const Symbol& symbol, Position position) {
+  const Name cblas_name = formatted("cblas_%c%s", letter_of(symbol.dtype), symbol.routine);
+  Name name = formatted("%c%-5s", letter_of(symbol.dtype), symbol.routine);
   for (char& letter : name)
-    if (!symbol.is_cblas && letter >= 'a' && letter <= 'z') letter += 'A' - 'a';
-  const int64_t wide = position;
+    if (letter >= 'a' && letter <= 'z') letter += 'A' - 'a';
   void* fortran = find(RTLD_DEFAULT, symbol, "xerbla_");
   void* cblas = symbol.is_cblas ? find(RTLD_DEFAULT, symbol, "cblas_xerbla") : nullptr;
-  if (cblas != nullptr && (is_in_program(cblas) || !is_in_program(fortran))) {
+  // A BLAS's own cblas_xerbla ends the process, so its routines call xerbla instead.
+  const bool is_of_blas = file_of(cblas) == file_of(find(RTLD_NEXT, symbol, "cblas_dgemm"));
+  if (cblas != nullptr && (!is_of_blas || fortran == nullptr)) {
     // The reference's handler would otherwise undo a swap of the positions.
     if (&RowMajorStrg != nullptr) RowMajorStrg = 0;
-    reinterpret_cast<void (*)(int64_t, const char*, const char*, ...)>(cblas)(wide, name.data(), "");
-  } else if (fortran != nullptr) {
-    reinterpret_cast<void (*)(const char*, const int64_t*, size_t)>(fortran)(name.data(), &wide,
+    reinterpret_cast<void (*)(int64_t, const char*, const char*, ...)>(cblas)(position.own, cblas_name.data(), "");
+  } else if (const int64_t place = position.in_fortran; fortran != nullptr) {
+    reinterpret_cast<void (*)(const char*, const int64_t*, size_t)>(fortran)(name.data(), &place,
                                                                              std::strlen(name.data()));
   } else {
-    static_cast<void>(std::fprintf(stderr, "libtilery_blas: argument %d of %s is invalid\n", position, name.data()));
+    static_cast<void>(std::fprintf(stderr, "libtilery_blas: argument %d of %s is invalid\n", position.own,
+                                   (symbol.is_cblas ? cblas_name : name).data()));
   }
 }
 

@@ -5,9 +5,14 @@
 
 namespace tilery::blas {
 
-// Calls the program's handler, with the place of the argument in the symbol's own list, from 1. Without a handler it
-// writes a line to standard error.
-void report_bad_argument(const Symbol& symbol, int position);
+// Of an argument, from 1: in the symbol's own list, and in the Fortran call that a CBLAS call stands for.
+struct Position {
+  int own = 0;
+  int in_fortran = 0;
+};
+
+// Calls the program's handler. Without one it writes a line to standard error.
+void report_bad_argument(const Symbol& symbol, Position position);
 
 // False if there is no other BLAS, or if the call needs an extension of the standard.
 bool hand_over(const Symbol& symbol, const Gemm& gemm);

@@ -132,7 +132,7 @@ TEST_CASE("a strided batch may share an input") {
   CHECK_EQ(c, std::vector<double>{20, 2099, 1, 42, 4299});
   cblas_dgemm_batch_strided(kRowMajor, kAsItIs, kTransposed, 1, 2, 2, 1, a.data(), 2, 3, b.data(), 1, 0, -1, c.data(),
                             2, 3, 2);
-  CHECK_EQ(last_error, "cblas_dgemm_batch_strided 12");
+  CHECK_EQ(last_error, "DGEMM_BATCH_STRIDED 8");
 }
 
 TEST_CASE("each group of a batch has its own arguments, and a bad one stops all") {

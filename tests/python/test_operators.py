@@ -19,6 +19,7 @@ EINSUMS = {
     "bhqd,bhkd->bhqk": [(2, 1, 3, 4), (2, 3, 5, 4)],
     "...ij,jk,k": [(2, 3, 4), (4, 2), (2,)],
     "iji,k->j": [(3, 2, 3), (4,)],
+    "...ij,...jk->ik": [(2, 3, 4), (2, 4, 2)],
     "ii->i": [(3, 3)],
     "ij,j->": [(2, 3), (1,)],
     ",i": [(), (0,)],
@@ -143,6 +144,16 @@ class Converted(unittest.TestCase):
             self.assertIs(tt.convert(model), model)
             self.assertIsInstance(model.layers[1].linear2, tt.Linear)
             assert_close(model(x), want)
+
+    def test_a_layer_that_does_more_stays_and_a_weight_follows_the_model(self) -> None:
+        model = small_model()
+        model[0].forward = lambda x: x[:64]
+        model[2].register_full_backward_pre_hook(lambda *_: None)
+        with torch.inference_mode():
+            tt.convert(model)
+        self.assertEqual([type(model[index]) for index in (0, 2, 4)], [torch.nn.Linear, torch.nn.Linear, tt.Linear])
+        model(*random([(80,)], torch.float32)).sum().backward()
+        self.assertEqual(model.half()[4].weight.dtype, torch.float16)
 
     def test_a_refusal_swaps_nothing(self) -> None:
         model = small_model()

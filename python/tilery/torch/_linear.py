@@ -94,7 +94,7 @@ class Linear(torch.nn.Module):  # type: ignore[misc]
         name = str(weight.dtype if weights is None else weights).removeprefix("torch.")
         name = _SPELLINGS.get(name, name)
         if name not in _FORMATS:
-            raise ValueError(f"weights must be one of {', '.join(_FORMATS)}, not {name}")
+            raise ValueError(f"packed weights are one of {', '.join(_FORMATS)}, not {name}: choose one with weights=")
         precision = None
         if not exact_activations:
             precision = (
@@ -105,9 +105,10 @@ class Linear(torch.nn.Module):  # type: ignore[misc]
         self.out_features, self.in_features = weight.shape
         self.weights = name
         self._description = json.dumps(packed._packed_as)
-        self.register_buffer("packed", torch.from_numpy(packed._bytes).clone())
+        with torch.inference_mode(False):
+            self.register_buffer("packed", torch.from_numpy(packed._bytes).clone())
         self.register_parameter("bias", layer.bias)
-        self._weight_dtype = weight.dtype
+        self.register_buffer("_like_weight", weight.new_empty(0), persistent=False)  # it follows Module.to
         self.train(layer.training)
 
     def forward(self, x: Any) -> Any:
@@ -117,11 +118,16 @@ class Linear(torch.nn.Module):  # type: ignore[misc]
     @property
     def weight(self) -> Any:
         """The values that the packed weights stand for, in a new tensor. It takes as long as a large product."""
-        return _transposed_weight(self.packed, self._description).T.to(self._weight_dtype)
+        return _transposed_weight(self.packed, self._description).T.to(self._like_weight.dtype)
 
     def extra_repr(self) -> str:
         sizes = f"in_features={self.in_features}, out_features={self.out_features}"
         return f"{sizes}, bias={self.bias is not None}, weights={self.weights}"
+
+
+def _is_plain_linear(layer: Any) -> bool:
+    hooks = layer._forward_hooks, layer._forward_pre_hooks, layer._backward_hooks, layer._backward_pre_hooks
+    return type(layer) is torch.nn.Linear and not any(hooks) and "forward" not in vars(layer)
 
 
 def convert(model: Any, weights: Any = None, **options: Any) -> Any:
@@ -129,12 +135,7 @@ def convert(model: Any, weights: Any = None, **options: Any) -> Any:
 
     Subclasses of torch.nn.Linear stay, and so does a layer with hooks. If any layer is refused, none is swapped.
     """
-    swapped = {
-        layer: Linear(layer, weights, **options)
-        for layer in model.modules()
-        if type(layer) is torch.nn.Linear
-        and not (layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks)
-    }
+    swapped = {layer: Linear(layer, weights, **options) for layer in model.modules() if _is_plain_linear(layer)}
     for parent in list(model.modules()):
         for name, child in list(parent._modules.items()):
             if child in swapped:

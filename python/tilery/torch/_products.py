@@ -132,13 +132,17 @@ def matmul(a: Any, b: Any) -> Any:
 def einsum(equation: str, *operands: Any) -> Any:
     """torch.einsum, for tensors of one float or complex dtype."""
     tensors = list(operands[0] if len(operands) == 1 and isinstance(operands[0], (list, tuple)) else operands)
-    if not tensors:
-        raise ValueError("einsum needs at least one operand")
+    if not tensors or not isinstance(equation, str):
+        raise TypeError("einsum takes an equation as a str, and then at least one operand")
+    if "..." in equation:  # Unlike NumPy, PyTorch sums those axes where the output lacks them.
+        terms, output = _spelled_out(equation, tensors)
+        equation = ",".join(terms) + "->" + output
     return _einsum(equation, tensors) if is_direct(*tensors) else _einsum_operator(equation, tensors)
 
 
-def tensordot(a: Any, b: Any, dims: int | Sequence[Sequence[int]] = 2) -> Any:
+def tensordot(a: Any, b: Any, dims: Any = 2) -> Any:
     """torch.tensordot, for two tensors of one float or complex dtype."""
+    dims = dims.tolist() if isinstance(dims, torch.Tensor) else dims
     of_a, of_b = (range(-dims, 0), range(dims)) if isinstance(dims, int) else dims
     left, right = list(_LETTERS[: a.ndim]), list(_LETTERS[a.ndim : a.ndim + b.ndim])
     for axis_a, axis_b in zip(of_a, of_b):
