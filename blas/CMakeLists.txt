@@ -2,15 +2,16 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(tilery_blas SHARED ${sources})
 add_library(tilery::blas ALIAS tilery_blas)
-target_include_directories(tilery_blas PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(tilery_blas PRIVATE tilery_static)
+target_include_directories(tilery_blas PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+# The archive alone: its target would add the shared C++ runtime.
+target_link_libraries(tilery_blas PRIVATE $<TARGET_FILE:tilery_static> -pthread ${CMAKE_DL_LIBS})
+add_dependencies(tilery_blas tilery_static)
 set_target_properties(tilery_blas PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} EXPORT_NAME blas
                                              LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(tilery_blas PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
 if(NOT TILERY_SANITIZE)
   # Preloaded, the system's C++ runtime would take the place of a newer one that the program brings, as conda's do.
-  target_link_libraries(tilery_blas PRIVATE -static-libgcc)
-  target_link_options(tilery_blas PRIVATE LINKER:--push-state,-Bstatic,-lstdc++,--pop-state -static-libstdc++ LINKER:--as-needed)
+  target_link_options(tilery_blas PRIVATE -static-libstdc++ -static-libgcc)
 endif()
 
 if(builds_for_arm OR CMAKE_CROSSCOMPILING)

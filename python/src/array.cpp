@@ -4,6 +4,7 @@
 #include <bit>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 #include "python/src/dtypes.hpp"
 #include "python/src/numpy.hpp"
@@ -46,8 +47,6 @@ nb::object allocate_in_numpy(const tilery_tensor& layout) {
 }
 
 nb::object allocate_in_torch(const tilery_tensor& layout) {
-  if (layout.strides == nullptr && layout.order == TILERY_ORDER_C)
-    return torch::empty(layout.dtype, std::span(layout.shape, layout.rank));
   std::vector<int64_t> strides(layout.rank);
   int64_t dense = 1;
   for (int step = 0; step < layout.rank; ++step) {
@@ -86,24 +85,29 @@ bool Array::read_numpy(nb::handle object, const char* name) {
   return true;
 }
 
-bool Array::read_dlpack(nb::handle object, const char* name) {
-  if (auto memory = torch::memory_of(object)) {
-    is_torch_ = true;
-    data_ = static_cast<char*>(memory->data) + memory->byte_offset;
-    describe(memory->dtype, std::span(memory->shape, memory->ndim), memory->strides, name);
-    holder_ = std::move(memory);
-  } else {
-    if (!nb::hasattr(object, "__dlpack__")) return false;
-    is_torch_ = torch::is_instance(object, "Tensor");
-    const nb::object source = is_torch_ ? torch::plain(object, name) : nb::borrow(object);
-    auto array = std::make_shared<nb::ndarray<nb::ro>>();
-    if (!nb::try_cast(source, *array, false) || array->device_type() != nb::device::cpu::value)
-      raise(PyExc_TypeError, name, ", a ", class_name(object), ", gives no strided CPU memory through DLPack");
-    data_ = const_cast<void*>(array->data());
-    describe(array->dtype(), std::span(array->shape_ptr(), array->ndim()), array->stride_ptr(), name);
-    holder_ = std::move(array);
-  }
+bool Array::read_ordinary_tensor(nb::handle object, const char* name) {
+  auto memory = torch::memory_of(object);
+  if (!memory) return false;
   object_ = nb::borrow(object);
+  is_torch_ = true;
+  data_ = static_cast<char*>(memory->data) + memory->byte_offset;
+  describe(memory->dtype, std::span(memory->shape, memory->ndim), memory->strides, name);
+  holder_ = std::move(memory);
+  return true;
+}
+
+bool Array::read_dlpack(nb::handle object, const char* name) {
+  if (read_ordinary_tensor(object, name)) return true;
+  if (!nb::hasattr(object, "__dlpack__")) return false;
+  is_torch_ = torch::is_instance(object, "Tensor");
+  const nb::object source = is_torch_ ? torch::plain(object, name) : nb::borrow(object);
+  auto array = std::make_shared<nb::ndarray<nb::ro>>();
+  if (!nb::try_cast(source, *array, false) || array->device_type() != nb::device::cpu::value)
+    raise(PyExc_TypeError, name, ", a ", class_name(object), ", gives no strided CPU memory through DLPack");
+  object_ = nb::borrow(object);
+  data_ = const_cast<void*>(array->data());
+  describe(array->dtype(), std::span(array->shape_ptr(), array->ndim()), array->stride_ptr(), name);
+  holder_ = std::move(array);
   return true;
 }
 
@@ -147,6 +151,25 @@ Array Array::output(nb::handle object, const char* name) {
 
 Array Array::allocate(const tilery_tensor& layout, bool in_torch) {
   return input(in_torch ? allocate_in_torch(layout) : allocate_in_numpy(layout), "the result");
+}
+
+std::optional<Array> Array::of_ordinary_tensor(nb::handle object, const char* name) {
+  Array array;
+  return array.read_ordinary_tensor(object, name) ? std::optional(std::move(array)) : std::nullopt;
+}
+
+Array Array::allocate_eagerly(tilery_dtype dtype, std::span<const int64_t> shape) {
+  Array array;
+  std::tie(array.object_, array.data_) = torch::empty(dtype, shape);
+  array.dtype_ = dtype;
+  array.is_torch_ = true;
+  array.dimensions_.resize(2 * shape.size());
+  int64_t stride = 1;
+  for (size_t axis = shape.size(); axis-- > 0; stride *= std::max<int64_t>(shape[axis], 1)) {
+    array.dimensions_[axis] = shape[axis];
+    array.dimensions_[shape.size() + axis] = stride;
+  }
+  return array;
 }
 
 int64_t Array::size() const {

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -20,6 +21,9 @@ class Array {
   static Array output(nb::handle object, const char* name);
   // A PyTorch tensor, or else a NumPy array. Without strides it is dense.
   static Array allocate(const tilery_tensor& layout, bool in_torch);
+  // The short ways for PyTorch's tensors: see torch_fast.hpp.
+  static std::optional<Array> of_ordinary_tensor(nb::handle object, const char* name);
+  static Array allocate_eagerly(tilery_dtype dtype, std::span<const int64_t> shape);
 
   const nb::object& object() const { return object_; }
   void* data() const { return data_; }
@@ -45,6 +49,7 @@ class Array {
 
  private:
   bool read_numpy(nb::handle object, const char* name);
+  bool read_ordinary_tensor(nb::handle object, const char* name);
   bool read_dlpack(nb::handle object, const char* name);
   void describe(nb::dlpack::dtype type, std::span<const int64_t> shape, const int64_t* strides, const char* name);
 

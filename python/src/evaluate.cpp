@@ -13,6 +13,7 @@
 #include "python/src/numpy.hpp"
 #include "python/src/run.hpp"
 #include "python/src/torch.hpp"
+#include "python/src/torch_fast.hpp"
 
 namespace tilery::python {
 namespace {
@@ -148,7 +149,7 @@ tilery_tensor output_layout(const tilery_problem& problem, const std::vector<Arr
   return layout;
 }
 
-Array allocate_result(const tilery_problem& problem, bool in_torch) {
+Array allocate_result(const tilery_problem& problem, bool in_torch, bool is_eager) {
   tilery_tensor layout = *problem.out;
   tilery_result result;
   // The library takes microseconds to check a new shape. The run will check this one anyway.
@@ -165,6 +166,8 @@ Array allocate_result(const tilery_problem& problem, bool in_torch) {
   }
   layout.rank = result.rank;
   layout.shape = result.shape;
+  if (in_torch && is_eager && layout.order == TILERY_ORDER_C)
+    return Array::allocate_eagerly(layout.dtype, std::span(layout.shape, layout.rank));
   return Array::allocate(layout, in_torch);
 }
 
@@ -222,8 +225,9 @@ nb::object evaluate(tilery_problem problem, std::vector<Array> inputs, const Key
   tilery_tensor layout = output_layout(problem, inputs, out, keywords);
   problem.out = &layout;
 
-  if (has_tensor) torch::refuse_tracing();
-  if (!out) out = allocate_result(problem, !inputs.empty() && inputs.front().is_torch());
+  const bool is_eager = keywords.is_eager || (has_tensor && torch::is_eager());
+  if (has_tensor && !is_eager) torch::refuse_tracing();
+  if (!out) out = allocate_result(problem, !inputs.empty() && inputs.front().is_torch(), is_eager);
   alpha.add_to(args, layout.dtype);
   beta.add_to(args, layout.dtype);
   args.push_back(out->data());

@@ -13,6 +13,7 @@ struct Keywords {
   nb::handle out, dtype, order, casting;
   nb::handle alpha, beta, bias, act, mul, add;
   nb::handle scale_a, zero_a;
+  bool is_eager = false;  // the caller has asked PyTorch already
 };
 
 inline bool is_given(nb::handle keyword) { return keyword && !keyword.is_none(); }

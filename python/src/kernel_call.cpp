@@ -14,6 +14,7 @@
 #include "python/src/numpy.hpp"
 #include "python/src/run.hpp"
 #include "python/src/torch.hpp"
+#include "python/src/torch_fast.hpp"
 
 namespace tilery::python {
 namespace {
@@ -104,7 +105,7 @@ class Call {
   }
 
   void run() {
-    if (std::ranges::any_of(arrays_, &Array::is_torch)) torch::refuse_tracing();
+    if (std::ranges::any_of(arrays_, &Array::is_torch) && !torch::is_eager()) torch::refuse_tracing();
     int64_t elements = 0;
     for (const Array& array : arrays_) elements += std::min<int64_t>(array.size(), INT32_MAX);
     if (!sizes_.empty()) args_.push_back(sizes_.values());

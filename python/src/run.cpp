@@ -8,6 +8,12 @@
 #include "python/src/torch_fast.hpp"
 
 namespace tilery::python {
+
+struct TorchThreads {
+  tilery_context* context = nullptr;
+  tilery_options* options = nullptr;
+};
+
 namespace {
 
 // Taking the GIL back from a busy thread costs up to 5 ms, and a kernel on this many elements a few microseconds.
@@ -18,10 +24,6 @@ std::shared_ptr<tilery_context> current_context;
 std::optional<int> current_threads;
 std::shared_ptr<tilery_options> options_for_threads;  // made on first use, since that reads the library's variables
 
-struct TorchThreads {
-  tilery_context* context = nullptr;
-  tilery_options* options = nullptr;
-};
 constinit thread_local const TorchThreads* torch_threads = nullptr;
 
 // Kept until the process ends, for each count.
@@ -89,13 +91,8 @@ const tilery_options* current_options() {
   return options_for_threads.get();
 }
 
-nb::object on_torch_threads(nb::handle function, std::span<PyObject* const> arguments, nb::handle keywords) {
-  const TorchThreads* before = std::exchange(torch_threads, &threads_of_torch());
-  PyObject* result = PyObject_VectorcallDict(function.ptr(), arguments.data(), arguments.size(), keywords.ptr());
-  torch_threads = before;
-  if (result == nullptr) throw nb::python_error();
-  return nb::steal(result);
-}
+OnTorchThreads::OnTorchThreads() : before_(std::exchange(torch_threads, &threads_of_torch())) {}
+OnTorchThreads::~OnTorchThreads() { torch_threads = before_; }
 
 void run(const tilery_kernel* kernel, const std::vector<void*>& args, int64_t elements) {
   run_beside_python(elements, [&](tilery_context* context) { return tilery_run_with(kernel, args.data(), context); });

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "python/src/errors.hpp"
@@ -26,8 +25,18 @@ OptionsHandle new_options();
 // The same, or null where that is the same. It lasts until the GIL is released.
 const tilery_options* current_options();
 
-// Calls a function, whose kernels then run on PyTorch's threads.
-nb::object on_torch_threads(nb::handle function, std::span<PyObject* const> arguments, nb::handle keywords = {});
+// While one exists, its thread's kernels run on PyTorch's threads.
+struct TorchThreads;
+class OnTorchThreads {
+ public:
+  OnTorchThreads();
+  ~OnTorchThreads();
+  OnTorchThreads(const OnTorchThreads&) = delete;
+  OnTorchThreads& operator=(const OnTorchThreads&) = delete;
+
+ private:
+  const TorchThreads* before_;
+};
 
 // Lets other Python threads run meanwhile, unless so few elements are involved that it is over sooner.
 void run(const tilery_kernel* kernel, const std::vector<void*>& args, int64_t elements);

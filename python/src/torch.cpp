@@ -1,7 +1,5 @@
 #include "python/src/torch.hpp"
 
-#include "python/src/torch_fast.hpp"
-
 namespace tilery::python::torch {
 namespace {
 
@@ -64,7 +62,6 @@ nb::object plain(nb::handle tensor, const char* name) {
 }
 
 void refuse_tracing() {
-  if (is_eager()) return;
   const auto refuse = [](const char* tracer) {
     raise(PyExc_RuntimeError, tracer, " cannot trace Tilery's kernels: wrap the call in torch.library.custom_op");
   };

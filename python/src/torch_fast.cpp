@@ -45,16 +45,14 @@ struct Names {
   nb::object forward_ad = torch.attr("autograd").attr("forward_ad").attr("__dict__");
   nb::object is_grad_enabled = torch.attr("is_grad_enabled");
   nb::object get_num_threads = torch.attr("get_num_threads");
-  nb::object empty = torch.attr("empty");
-  nb::object cpu = torch.attr("device")("cpu");
-  nb::object dtype_and_device = nb::make_tuple(interned("dtype"), interned("device"));
-  std::array<nb::object, kDTypes.size()> dtypes;
+  // By tilery_dtype, once used. A tensor's new_empty takes half the time of torch.empty with a dtype and a device.
+  std::array<nb::object, kDTypes.size()> dtypes, new_empty;
   // Each answers with something true while its feature is active.
   std::array<nb::object, 4> interceptors = {optional("_is_tracing"), optional("_len_torch_dispatch_stack"),
                                             optional("_is_torch_function_mode_enabled"),
                                             optional("_are_functorch_transforms_active")};
   nb::object requires_grad = interned("requires_grad"), is_neg = interned("is_neg"), is_conj = interned("is_conj");
-  nb::object dual_level = interned("_current_level");
+  nb::object dual_level = interned("_current_level"), data_ptr = interned("data_ptr");
 
   nb::object optional(const char* name) const { return nb::getattr(torch.attr("_C"), name, nb::none()); }
 };
@@ -73,6 +71,19 @@ nb::object owned(PyObject* result) {
   return nb::steal(result);
 }
 bool is_true(PyObject* result) { return PyObject_IsTrue(owned(result).ptr()) != 0; }
+
+bool answers_yes(nb::handle tensor, const nb::object& method) {
+  return is_true(PyObject_CallMethodNoArgs(tensor.ptr(), method.ptr()));
+}
+
+bool is_off_tape(nb::handle object) {
+  if (!is_exactly_tensor(object)) return false;
+  const Names& all = *names();
+  PyObject* level = PyDict_GetItem(all.forward_ad.ptr(), all.dual_level.ptr());
+  return level != nullptr && PyLong_AsLong(level) < 0 &&
+         !(is_true(PyObject_GetAttr(object.ptr(), all.requires_grad.ptr())) &&
+           is_true(PyObject_CallNoArgs(all.is_grad_enabled.ptr())));
+}
 
 using OpenMpParallel = void (*)(void (*body)(void*), void* data, unsigned threads, unsigned flags);
 
@@ -105,14 +116,7 @@ bool is_exactly_tensor(nb::handle object) {
 }
 
 bool is_ordinary(nb::handle object) {
-  if (!is_exactly_tensor(object)) return false;
-  const Names* all = names();
-  PyObject* level = PyDict_GetItem(all->forward_ad.ptr(), all->dual_level.ptr());
-  return level != nullptr && PyLong_AsLong(level) < 0 &&
-         !(is_true(PyObject_GetAttr(object.ptr(), all->requires_grad.ptr())) &&
-           is_true(PyObject_CallNoArgs(all->is_grad_enabled.ptr()))) &&
-         !is_true(PyObject_CallMethodNoArgs(object.ptr(), all->is_neg.ptr())) &&
-         !is_true(PyObject_CallMethodNoArgs(object.ptr(), all->is_conj.ptr()));
+  return is_off_tape(object) && !answers_yes(object, names()->is_neg) && !answers_yes(object, names()->is_conj);
 }
 
 bool is_eager() {
@@ -122,7 +126,7 @@ bool is_eager() {
 }
 
 std::shared_ptr<const nb::dlpack::dltensor> memory_of(nb::handle object) {
-  if (!is_ordinary(object) || names()->exchange == nullptr) return nullptr;
+  if (!is_off_tape(object) || names()->exchange == nullptr || answers_yes(object, names()->is_neg)) return nullptr;
   ManagedTensor* managed = nullptr;
   if (names()->exchange->export_tensor(object.ptr(), &managed) != 0) {
     PyErr_Clear();
@@ -130,6 +134,9 @@ std::shared_ptr<const nb::dlpack::dltensor> memory_of(nb::handle object) {
   }
   std::shared_ptr<const nb::dlpack::dltensor> memory(&managed->tensor,
                                                      [managed](const void*) { managed->deleter(managed); });
+  if (memory->dtype.code == static_cast<uint8_t>(nb::dlpack::dtype_code::Complex) &&
+      answers_yes(object, names()->is_conj))
+    return nullptr;
   // A transform's wrapper has no memory.
   return memory->data != nullptr && memory->device.device_type == nb::device::cpu::value ? memory : nullptr;
 }
@@ -140,14 +147,21 @@ std::optional<tilery_dtype> known_dtype(nb::handle dtype) {
   return std::nullopt;
 }
 
-nb::object empty(tilery_dtype dtype, std::span<const int64_t> shape) {
+std::pair<nb::object, void*> empty(tilery_dtype dtype, std::span<const int64_t> shape) {
   Names& all = *names();
-  if (!all.dtypes[dtype]) all.dtypes[dtype] = all.torch.attr(kDTypes[dtype].name);
+  if (!all.new_empty[dtype]) {
+    all.dtypes[dtype] = all.torch.attr(kDTypes[dtype].name);
+    all.new_empty[dtype] =
+        all.torch.attr("empty")(0, nb::arg("dtype") = all.dtypes[dtype], nb::arg("device") = "cpu").attr("new_empty");
+  }
   const nb::object extents = owned(PyTuple_New(std::ssize(shape)));
   for (Py_ssize_t axis = 0; axis < std::ssize(shape); ++axis)
     PyTuple_SetItem(extents.ptr(), axis, owned(PyLong_FromLongLong(shape[axis])).release().ptr());
-  const std::array arguments = {extents.ptr(), all.dtypes[dtype].ptr(), all.cpu.ptr()};
-  return owned(PyObject_Vectorcall(all.empty.ptr(), arguments.data(), 1, all.dtype_and_device.ptr()));
+  PyObject* method = all.new_empty[dtype].ptr();
+  nb::object tensor =
+      owned(shape.empty() ? PyObject_CallOneArg(method, extents.ptr()) : PyObject_Call(method, extents.ptr(), nullptr));
+  void* data = PyLong_AsVoidPtr(owned(PyObject_CallMethodNoArgs(tensor.ptr(), all.data_ptr.ptr())).ptr());
+  return {std::move(tensor), data};
 }
 
 int thread_count() { return nb::cast<int>(owned(PyObject_CallNoArgs(names()->get_num_threads.ptr()))); }

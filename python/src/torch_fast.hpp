@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "python/src/errors.hpp"
 
@@ -27,8 +28,8 @@ std::shared_ptr<const nb::dlpack::dltensor> memory_of(nb::handle object);
 // Only of a torch.dtype that `empty` has used.
 std::optional<tilery_dtype> known_dtype(nb::handle dtype);
 
-// Row-major, on the CPU.
-nb::object empty(tilery_dtype dtype, std::span<const int64_t> shape);
+// A new row-major tensor on the CPU, and its address. Only where `is_eager` holds.
+std::pair<nb::object, void*> empty(tilery_dtype dtype, std::span<const int64_t> shape);
 
 int thread_count();
 

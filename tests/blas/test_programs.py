@@ -70,6 +70,12 @@ class Programs(unittest.TestCase):
         alone = self.run_program(BUILD / "blas_denied_alone")
         self.assertEqual((alone.stdout, alone.stderr), ("-2 4\n", ""))
 
+    def test_it_brings_no_other_routine_and_no_cpp_runtime(self) -> None:
+        library = BUILD / "libtilery_blas.so"
+        names = self.run_program("nm", "-D", "--defined-only", "-j", library).stdout.split()
+        self.assertEqual((len(names), [name for name in names if "gem" not in name]), (128, []))
+        self.assertNotRegex(self.run_program("ldd", library).stdout, "libstdc|libgcc")
+
     def test_a_bad_variable_is_named_and_the_result_is_still_right(self) -> None:
         result = self.run_program(BUILD / "blas_denied_alone", TILERY_NUM_THREADS="many")
         self.assertEqual(result.stdout, "-2 4\n")

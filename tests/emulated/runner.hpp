@@ -50,4 +50,7 @@ void run_under_qemu(std::span<Job> jobs, core::Extensions extensions = 0);      
 // On the host if it runs `isa`, and else under that target's emulator.
 void run_jobs(core::Isa isa, std::span<Job> jobs, core::Extensions extensions = 0);
 
+// A block that is packed up to the bound of a name may need more workspace than Bochs has memory.
+constexpr int64_t kMostEmulatedWorkspace = 1 << 23;
+
 }  // namespace tilery::test

@@ -80,17 +80,20 @@ TEST_CASE("each back end's code for named sizes is right") {
     const Target& target = describe(isa);
     std::vector<Trial> trials;
     std::vector<Job> jobs;
-    for (int seed = 0; seed < (isa == Isa::neon ? cases(12, 300) : cases(60, 600)); ++seed) {
+    std::vector<int> seeds;
+    for (int seed = 0; std::ssize(seeds) < (isa == Isa::neon ? cases(12, 300) : cases(60, 600)); ++seed) {
       const NamedProgram named = with_names(random_sum(seed), seed);
       const Plan plan = random_plan(named.program, target, seed);
       const VectorProgram lowered = lower(named.program, plan, target);
+      if (lowered.private_bytes > kMostEmulatedWorkspace) continue;
+      seeds.push_back(seed);
       const MachineCode code = emit(lowered, target);
       for (const Ints& sizes : values_at_boundaries(named, plan, 4, seed, 1e6))
         jobs.push_back(trials.emplace_back(named.program, seed, sizes).job(lowered, code, jobs.size() % 2 == 0));
     }
     run_jobs(isa, jobs);
     for (size_t index = 0; index < jobs.size(); ++index) {
-      INFO("seed ", index / 4, " for ", name_of(isa));
+      INFO("seed ", seeds[index / 4], " for ", name_of(isa));
       REQUIRE_EQ(trials[index].mismatch(jobs[index]), "");
     }
   }

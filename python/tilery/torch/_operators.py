@@ -7,10 +7,9 @@ from typing import Any
 
 import torch
 from torch.autograd import forward_ad
+from torch.compiler import is_compiling
 
 from tilery import _core
-
-is_compiling = torch.compiler.is_compiling
 
 
 def register(

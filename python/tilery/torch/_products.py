@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.compiler import is_compiling
 
 from tilery import _core
 from tilery.torch._operators import is_direct, register
@@ -39,7 +40,7 @@ def _save_matmul(ctx: Any, inputs: Any, output: Any) -> None:
     ctx.save_for_backward(*inputs)
 
 
-def _matmul_backward(ctx: Any, grad: Any) -> tuple[Any, Any]:
+def _matmul_backward(ctx: Any, grad: Any) -> tuple[Any, ...]:
     a, b = ctx.saved_tensors
     rows, columns = "m" * (a.ndim > 1), "n" * (b.ndim > 1)
     return tuple(_gradients(f"...{rows}k,...k{columns}->...{rows}{columns}", (a, b), grad, ctx.needs_input_grad))
@@ -126,6 +127,8 @@ _einsum_operator = register(
 
 def matmul(a: Any, b: Any) -> Any:
     """torch.matmul, for two tensors of one float or complex dtype."""
+    if not is_compiling() and (result := _core._matmul_directly(a, b)) is not None:
+        return result
     return _matmul(a, b) if is_direct(a, b) else _matmul_operator(a, b)
 
 

@@ -135,8 +135,7 @@ TEST_CASE("complex nests under random schedules") {
       const NamedProgram named =
           seed % 3 == 0 ? with_names(random_complex_sum(seed), seed) : NamedProgram{random_complex_sum(seed)};
       const Plan plan = random_plan(named.program, describe(isa), seed);
-      // A block that is packed up to a name's bound may not fit the emulated memory.
-      if (lower(named.program, plan, describe(isa)).private_bytes > 1 << 22) continue;
+      if (lower(named.program, plan, describe(isa)).private_bytes > kMostEmulatedWorkspace) continue;
       --left;
       batch.add(to_string(named.program), named.program, plan, seed,
                 values_at_boundaries(named, plan, 2, seed, 1e6).back());
