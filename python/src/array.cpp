@@ -102,7 +102,11 @@ bool Array::read_dlpack(nb::handle object, const char* name) {
   is_torch_ = torch::is_instance(object, "Tensor");
   const nb::object source = is_torch_ ? torch::plain(object, name) : nb::borrow(object);
   auto array = std::make_shared<nb::ndarray<nb::ro>>();
-  if (!nb::try_cast(source, *array, false) || array->device_type() != nb::device::cpu::value)
+  const bool is_exported = nb::try_cast(source, *array, false);
+  // Some releases of PyTorch export not even a plain tensor then.
+  if (!is_exported && is_torch_ && !torch::is_eager())
+    raise(PyExc_TypeError, name, " cannot be read under a transform or a mode of PyTorch, which Tilery would bypass");
+  if (!is_exported || array->device_type() != nb::device::cpu::value)
     raise(PyExc_TypeError, name, ", a ", class_name(object), ", gives no strided CPU memory through DLPack");
   object_ = nb::borrow(object);
   data_ = const_cast<void*>(array->data());
