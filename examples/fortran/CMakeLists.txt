@@ -10,4 +10,5 @@ enable_language(Fortran)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "-Wall;$<$<BOOL:${TILERY_WERROR}>:-Werror>")
 add_executable(example_fortran derivative.f90)
 target_link_libraries(example_fortran PRIVATE tilery::blas)
+set_target_properties(example_fortran PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # clang-tidy would try to read it
 add_test(NAME example_fortran COMMAND example_fortran)
