@@ -2,7 +2,6 @@
 #pragma once
 
 #include <complex>
-#include <cstring>
 
 #include "blas/calls.hpp"
 

@@ -13,6 +13,8 @@
 #include <mutex>
 #include <string>
 
+#include "blas/settings.hpp"
+
 namespace tilery::blas {
 namespace {
 
@@ -48,10 +50,7 @@ std::string spec_of(const Shape& shape) {
          (shape.n == 1 ? "" : " out=" + tensor(shape.m, shape.n, false, false));
 }
 
-const char* report_path() {
-  const char* path = secure_getenv("TILERY_BLAS_REPORT");
-  return path != nullptr && *path != '\0' ? path : nullptr;
-}
+const char* report_path() { return variable("TILERY_BLAS_REPORT"); }
 
 constinit std::mutex mutex;
 constinit std::map<Shape, Total>* totals = nullptr;  // never destroyed: calls may come until the process ends

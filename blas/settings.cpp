@@ -17,11 +17,6 @@ constexpr long kMostThreads = 1024;
 
 constinit std::atomic<int> calls_with_threads = 0;
 
-const char* variable(const char* name) {
-  const char* value = secure_getenv(name);
-  return value != nullptr && *value != '\0' ? value : nullptr;
-}
-
 // 0 is all cores. The library has checked its own variable. OpenMP's is a list, and is ignored unless it starts with a
 // count.
 int thread_count() {
@@ -64,6 +59,11 @@ Settings made_settings() {
 }
 
 }  // namespace
+
+const char* variable(const char* name) {
+  const char* value = secure_getenv(name);
+  return value != nullptr && *value != '\0' ? value : nullptr;
+}
 
 // Unlike a static local's guard, pthread_once starts afresh in a child that was forked in the middle of it.
 const Settings& settings() {

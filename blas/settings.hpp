@@ -19,6 +19,9 @@ struct Settings {
   tilery_context* one_thread = nullptr;
 };
 
+// Null where it is unset or empty.
+const char* variable(const char* name);
+
 // Made on first use, from the variables. A bad one is reported on standard error, once.
 const Settings& settings();
 

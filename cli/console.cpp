@@ -7,7 +7,6 @@
 #include <cerrno>
 #include <charconv>
 #include <cstdio>
-#include <system_error>
 
 #include "cli/text.hpp"
 
@@ -24,7 +23,7 @@ void write_error(const std::string& line) {
 
 void print(std::string_view results) {
   if (std::fwrite(results.data(), 1, results.size(), stdout) != results.size() || std::fflush(stdout) != 0)
-    throw Error(TILERY_ERROR_IO, "cannot write the results: " + std::generic_category().message(errno));
+    fail_io(errno, "cannot write the results");
 }
 
 void report(std::string_view line) { write_error(text(line, '\n')); }

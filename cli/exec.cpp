@@ -11,7 +11,6 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
-#include <system_error>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
@@ -25,10 +24,6 @@ namespace fs = std::filesystem;
 
 constexpr size_t kMostShapes = 20;
 constexpr int kStatusOfSignals = 128;
-
-[[noreturn]] void fail(const std::string& what, int cause) {
-  throw Error(TILERY_ERROR_IO, text(what, ": ", std::generic_category().message(cause)));
-}
 
 // A build and a wheel have it beside this program.
 std::string library_path() {
@@ -92,14 +87,14 @@ constinit volatile sig_atomic_t child = 0;
 int run_with_report(char* const* arguments) {
   std::string path = fs::absolute(fs::temp_directory_path() / "tilery-report-XXXXXX");
   const int file = mkstemp(path.data());
-  if (file < 0) fail("cannot create " + path, errno);
+  if (file < 0) fail_io(errno, "cannot create ", path);
   close(file);
   setenv("TILERY_BLAS_REPORT", path.c_str(), 1);
   const auto start = std::chrono::steady_clock::now();
   pid_t spawned = 0;
   if (const int cause = posix_spawnp(&spawned, arguments[0], nullptr, nullptr, arguments, environ); cause != 0) {
     fs::remove(path);
-    fail(text("cannot run ", arguments[0]), cause);
+    fail_io(cause, "cannot run ", arguments[0]);
   }
   child = spawned;
   // A terminal sends its signals to the program too. Others come to this process alone.
@@ -107,7 +102,7 @@ int run_with_report(char* const* arguments) {
   for (const int signal : {SIGTERM, SIGHUP}) static_cast<void>(std::signal(signal, [](int own) { kill(child, own); }));
   int status = 0;
   while (waitpid(spawned, &status, 0) < 0)
-    if (errno != EINTR) fail(text("cannot wait for ", arguments[0]), errno);
+    if (errno != EINTR) fail_io(errno, "cannot wait for ", arguments[0]);
   print_report(path, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   fs::remove(path);
   return WIFSIGNALED(status) ? kStatusOfSignals + WTERMSIG(status) : WEXITSTATUS(status);
@@ -127,7 +122,7 @@ void exec(const Request& request) {
   arguments.push_back(nullptr);
   if (request.report) std::exit(run_with_report(arguments.data()));
   execvp(arguments[0], arguments.data());
-  fail(text("cannot run ", arguments[0]), errno);
+  fail_io(errno, "cannot run ", arguments[0]);
 }
 
 }  // namespace tilery::cli

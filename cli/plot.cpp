@@ -176,7 +176,7 @@ Plot::Plot(std::string path, std::span<const Job> jobs) : path_(std::move(path))
   if (!path_.ends_with(".svg") && !path_.ends_with(".SVG"))
     refuse("--plot writes SVG, so '", path_, "' must end in .svg");
   if (access((std::filesystem::path(path_).parent_path() / ".").c_str(), W_OK) != 0)
-    throw Error(TILERY_ERROR_IO, text("cannot write '", path_, "': ", std::generic_category().message(errno)));
+    fail_io(errno, "cannot write '", path_, '\'');
 }
 
 void Plot::add(const Job& job, const std::string& origin, const Speed& speed) {

@@ -3,6 +3,7 @@
 
 #include <sstream>
 #include <string>
+#include <system_error>
 #include <tilery/tilery.hpp>
 
 namespace tilery::cli {
@@ -27,6 +28,12 @@ std::string joined(const Range& parts, const char* separator = ",") {
 template <class... Parts>
 [[noreturn]] void refuse(const Parts&... parts) {
   throw Error(TILERY_ERROR_INVALID, text(parts...));
+}
+
+// A failed call of the system, with its errno.
+template <class... Parts>
+[[noreturn]] void fail_io(int cause, const Parts&... parts) {
+  throw Error(TILERY_ERROR_IO, text(parts..., ": ", std::generic_category().message(cause)));
 }
 
 // In a handler: the exception in flight, whoever threw it, with `context` before its message.

@@ -26,6 +26,12 @@ inline void check(tilery_status status) {
   raise(type, tilery_last_error());
 }
 
+// The new reference that a function of Python's C interface returns, or its error.
+inline nb::object owned(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
 inline const char* class_name(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
 
 // Lives as long as the object. C would cut the string short at a null character.

@@ -71,11 +71,9 @@ nb::handle descriptor_of(tilery_dtype dtype) {
 }
 
 nb::object empty(tilery_dtype dtype, std::span<const int64_t> shape, tilery_order order) {
-  PyObject* array = reinterpret_cast<NewFromDescr>(api[kNewFromDescr])(
-      api[kArrayType], descriptor_of(dtype).inc_ref().ptr(), static_cast<int>(shape.size()), shape.data(), nullptr,
-      nullptr, order == TILERY_ORDER_F ? 1 : 0, nullptr);
-  if (array == nullptr) throw nb::python_error();
-  return nb::steal(array);
+  return owned(reinterpret_cast<NewFromDescr>(api[kNewFromDescr])(api[kArrayType], descriptor_of(dtype).inc_ref().ptr(),
+                                                                  static_cast<int>(shape.size()), shape.data(), nullptr,
+                                                                  nullptr, order == TILERY_ORDER_F ? 1 : 0, nullptr));
 }
 
 }  // namespace tilery::python::numpy

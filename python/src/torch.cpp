@@ -3,9 +3,6 @@
 namespace tilery::python::torch {
 namespace {
 
-// Null unless the process has imported it.
-nb::handle imported(const char* module) { return PyDict_GetItemString(PyImport_GetModuleDict(), module); }
-
 bool is_true(nb::handle value) { return nb::cast<bool>(value); }
 
 // False where this release of PyTorch lacks the question, and so the feature.
@@ -36,6 +33,8 @@ bool is_in_make_fx() {
 }
 
 }  // namespace
+
+nb::handle imported(const char* module) { return PyDict_GetItemString(PyImport_GetModuleDict(), module); }
 
 bool is_instance(nb::handle object, const char* type) {
   const nb::handle torch = imported("torch");

@@ -6,6 +6,9 @@
 
 namespace tilery::python::torch {
 
+// Null unless the process has imported it.
+nb::handle imported(const char* module);
+
 // `type` is the name of a class in the module `torch`.
 bool is_instance(nb::handle object, const char* type);
 

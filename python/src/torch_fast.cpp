@@ -7,6 +7,7 @@
 #include <atomic>
 
 #include "python/src/dtypes.hpp"
+#include "python/src/torch.hpp"
 
 namespace tilery::python::torch {
 namespace {
@@ -61,15 +62,11 @@ struct Names {
 Names* names() {
   static constinit Names* known = nullptr;
   if (known != nullptr) return known;
-  const nb::handle torch = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
+  const nb::handle torch = imported("torch");
   if (torch && nb::hasattr(torch, "autograd") && nb::hasattr(torch, "nn")) known = new Names{nb::borrow(torch)};
   return known;
 }
 
-nb::object owned(PyObject* result) {
-  if (result == nullptr) throw nb::python_error();
-  return nb::steal(result);
-}
 bool is_true(PyObject* result) { return PyObject_IsTrue(owned(result).ptr()) != 0; }
 
 bool answers_yes(nb::handle tensor, const nb::object& method) {

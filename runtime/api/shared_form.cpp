@@ -85,10 +85,8 @@ bool SharedForm::make() {
   if (op == TILERY_OP_BATCHED_GEMM && given_.batch > 0) problem_.batch = TILERY_BATCH_ARG;
   if (has_imaginary_scalar(given_)) {
     // Only its own kernel would refuse such a scalar.
-    const auto is_complex = [](const tilery_tensor& input) {
-      return input.dtype == TILERY_C64 || input.dtype == TILERY_C128;
-    };
-    if (std::none_of(given_.inputs, given_.inputs + given_.input_count, is_complex)) return false;
+    const auto has_parts = [](const tilery_tensor& input) { return is_complex(static_cast<DType>(input.dtype)); };
+    if (std::none_of(given_.inputs, given_.inputs + given_.input_count, has_parts)) return false;
     problem_.alpha_imag = given_.alpha_imag;
     problem_.beta_imag = given_.beta_imag;
   }

@@ -62,7 +62,7 @@ Complex element(const Numbers& matrix, int layout, int op, int leading, int row,
   return op == kAdjoint ? conj(value) : value;
 }
 
-TEST_CASE("gemm and gemv are right on each side of the small kernels' bound") {
+TEST_CASE("gemm is right on each side of the small kernels' bound") {
   constexpr int kLeading = 141;
   std::mt19937 random(1);
   const Numbers a = whole_numbers(kLeading * kLeading, random), old = whole_numbers(kLeading * kLeading, random);

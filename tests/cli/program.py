@@ -34,6 +34,16 @@ class ProgramTest(unittest.TestCase):
     def rows(self, *arguments: str, **options: Any) -> Any:
         return json.loads(self.tilery(*arguments, "--json", **options).stdout)
 
+    def assert_commands_take(self, specs: tuple[str, ...], explained: str) -> None:
+        """run, explain, bench and tune, on seeded data. Each explanation must hold those words."""
+        for spec in specs:
+            self.assertIn("ok: all", self.tilery("run", spec).stdout)
+            self.assertIn(explained, self.tilery("explain", spec).stdout)
+        Path("work.txt").write_text("\n".join(specs))
+        self.assertTrue(all(row["gflops"] > 0 for row in self.rows("bench", "work.txt", "--seconds", "0.01")))
+        self.assertEqual(len(self.rows("tune", "work.txt", "--db", "db.jsonl", "--budget", "0.1")), len(specs))
+        self.assertIn("ok: all", self.tilery("run", specs[0], variables={"TILERY_TUNING": "db.jsonl"}).stdout)
+
     def assert_fails(self, status: int, words: str, *arguments: str, **options: Any) -> None:
         """Also asserts that nothing is printed as a result, and that no file changes."""
         before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import unittest
-from pathlib import Path
 
 import numpy as np
 from program import ProgramTest
@@ -16,13 +15,7 @@ SPECS = (
 
 class Complex(ProgramTest):
     def test_run_bench_explain_and_tune_take_seeded_data(self) -> None:
-        for spec in SPECS:
-            self.assertIn("ok: all", self.tilery("run", spec).stdout)
-            self.assertIn("conj(input", self.tilery("explain", spec).stdout)
-        Path("work.txt").write_text("\n".join(SPECS))
-        self.assertTrue(all(row["gflops"] > 0 for row in self.rows("bench", "work.txt", "--seconds", "0.01")))
-        self.assertEqual(len(self.rows("tune", "work.txt", "--db", "db.jsonl", "--budget", "0.1")), len(SPECS))
-        self.assertIn("ok: all", self.tilery("run", SPECS[0], variables={"TILERY_TUNING": "db.jsonl"}).stdout)
+        self.assert_commands_take(SPECS, "conj(input")
 
     def test_run_reads_files_and_allows_rounding_and_special_values(self) -> None:
         random = np.random.default_rng(0)

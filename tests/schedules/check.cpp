@@ -5,6 +5,7 @@
 #include "support/error.hpp"
 #include "targets/targets.hpp"
 #include "tests/emulated/native.hpp"
+#include "tests/support/random_nest.hpp"
 #include "tests/support/trial.hpp"
 
 namespace tilery::test {
@@ -49,6 +50,17 @@ std::string fault_of(const Program& program, const Plan& plan, const Target& tar
   }
   if (fault.empty()) return fault;
   return text(fault, "\nseed ", seed, " for ", name_of(target.isa), '\n', to_string(program), to_string(plan));
+}
+
+std::string fault_under_random_plans(const std::string& spec, int seeds, std::span<const Isa> isas) {
+  const Program program = nests_of(spec);
+  for (const Isa isa : isas) {
+    const Target& target = describe(isa);
+    for (int seed = 0; seed < seeds; ++seed)
+      if (std::string fault = fault_of(program, random_plan(program, target, seed), target, seed); !fault.empty())
+        return fault;
+  }
+  return {};
 }
 
 Program nests_of(const std::string& spec) { return canonicalize(to_nests(parse_spec(spec))); }

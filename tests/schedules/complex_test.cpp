@@ -40,10 +40,7 @@ TEST_CASE("every complex op is right under random schedules") {
            "matmul c64[3,4500] c64[4500,5].conj() alpha=arg beta=1",
            "matmul c128[2,70001].conj() c128[2,70001] trans_b",
        }) {
-    const Program program = nests_of(spec);
-    for (const Isa isa : {Isa::avx2, Isa::avx512, Isa::neon})
-      for (int seed = 0; seed < cases(3, 40); ++seed)
-        REQUIRE_EQ(fault_of(program, random_plan(program, describe(isa), seed), describe(isa), seed), "");
+    REQUIRE_EQ(fault_under_random_plans(spec, cases(3, 40)), "");
   }
 }
 

@@ -42,10 +42,7 @@ TEST_CASE("every op is right under random schedules") {
            "copy f32[6,10].permute(1,0).reshape(4,15).permute(1,0) out=bf16",
            "concat f16[7,5,3]*4 f16[7,5,20] f16[7,5,1]:F axis=2",
        }) {
-    const Program program = nests_of(spec);
-    for (const Isa isa : kAllIsas)
-      for (int seed = 0; seed < cases(8, 100); ++seed)
-        REQUIRE_EQ(fault_of(program, random_plan(program, describe(isa), seed), describe(isa), seed), "");
+    REQUIRE_EQ(fault_under_random_plans(spec, cases(8, 100), kAllIsas), "");
   }
 }
 
@@ -67,10 +64,7 @@ TEST_CASE("long sums are right under random schedules") {
            "einsum abc->c f32[50,3,70,9]:[2000,1,20,2].reshape(150,70,9)",
            "batched_gemm f32[3,700] f32[700,5] batch=arg reduce",
        }) {
-    const Program program = nests_of(spec);
-    for (const Isa isa : {Isa::avx2, Isa::avx512, Isa::neon})
-      for (int seed = 0; seed < cases(6, 100); ++seed)
-        REQUIRE_EQ(fault_of(program, random_plan(program, describe(isa), seed), describe(isa), seed), "");
+    REQUIRE_EQ(fault_under_random_plans(spec, cases(6, 100)), "");
   }
 }
 
