@@ -78,4 +78,13 @@ TEST_CASE("a bound or a fixed extent leaves out the versions that no call can re
            nests_of("matmul f32[m,k] f32[k,n]").phases.size());
 }
 
+TEST_CASE("long rows of a named length are left to the hardware's prefetcher, as fixed ones are") {
+  const Target& target = describe_cpu("zen3");
+  for (const char* spec : {"matmul f64[960] f64[960,960]", "matmul f64[k] f64[k,n] k<=16384"}) {
+    const Plan plan = choose_plan(nests_of(spec), target);
+    INFO(std::string(spec));
+    CHECK(std::get<SumSchedule>(plan.back()).prefetches.empty());
+  }
+}
+
 }  // namespace tilery::test
