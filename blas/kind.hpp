@@ -14,6 +14,8 @@ constexpr double kMostNamedTerms = 1 << 24;
 // The bounds of the names. A kernel for small gemms alone spends all its code on their ragged ends.
 constexpr int64_t kLargestSmallSide = 128;
 constexpr int64_t kLargestNamedSide = 1 << 14;
+// The updates of a blocked factorization have so short a K. A tile then sums all of it, and writes its output once.
+constexpr int64_t kLongestShortK = 32;
 
 inline bool runs_on_named_kernel(const Product& product) {
   return std::max({product.m, product.n, product.k}) <= kLargestNamedSide && product.terms() < kMostNamedTerms;
@@ -22,14 +24,15 @@ inline bool runs_on_named_kernel(const Product& product) {
 // What tells those kernels apart, as a set of bits.
 class Kind {
  public:
-  static constexpr unsigned kCount = 1 << 9;
+  static constexpr unsigned kCount = 1 << 10;
 
   explicit constexpr Kind(unsigned bits) : bits_(bits) {}
   explicit Kind(const Product& product) {
     const auto bit = [](bool holds, unsigned value) { return holds ? value : 0; };
+    const bool is_small = !product.is_gemv && std::max({product.m, product.n, product.k}) <= kLargestSmallSide;
     bits_ = bit(is_complex(product.dtype), kComplex) |
             bit(product.dtype == TILERY_F64 || product.dtype == TILERY_C128, kWide) | bit(product.is_gemv, kGemv) |
-            bit(!product.is_gemv && std::max({product.m, product.n, product.k}) <= kLargestSmallSide, kSmall) |
+            bit(is_small, kSmall) | bit(!is_small && product.k <= kLongestShortK, kShortK) |
             bit(product.a.down != 1, kStridedA) | bit(product.b.down != 1, kStridedB) |
             bit(product.c.down != 1, kStridedC) | bit(product.a.is_conjugated, kConjugateA) |
             bit(product.b.is_conjugated, kConjugateB);
@@ -39,7 +42,8 @@ class Kind {
 
   // All real kinds that a call can have.
   constexpr bool is_prebuilt() const {
-    return !has(kComplex | kConjugateA | kConjugateB) && !has(has(kGemv) ? kSmall : kStridedC);
+    return !has(kComplex | kConjugateA | kConjugateB) && !has(has(kGemv) ? kSmall : kStridedC) &&
+           !(has(kSmall) && has(kShortK));
   }
 
   std::string spec() const {
@@ -52,7 +56,8 @@ class Kind {
     };
     const std::string bound = "<=" + std::to_string(has(kSmall) ? kLargestSmallSide : kLargestNamedSide);
     const std::string a = "matmul " + matrix("[m,k]", "lda", kStridedA, kConjugateA) + ' ';
-    const std::string options = " alpha=arg beta=arg m" + bound + " k" + bound;
+    const std::string options =
+        " alpha=arg beta=arg m" + bound + " k" + (has(kShortK) ? "<=" + std::to_string(kLongestShortK) : bound);
     if (has(kGemv))
       return a + type + (has(kStridedB) ? "[k]:[incx]" : "[k]") + options + " out=" + type +
              (has(kStridedC) ? "[m]:[incy]" : "[m]");
@@ -71,7 +76,7 @@ class Kind {
  private:
   // A strided operand has the name for its first stride, and not the 1.
   static constexpr unsigned kWide = 1, kGemv = 2, kSmall = 4, kStridedA = 8, kStridedB = 16, kStridedC = 32;
-  static constexpr unsigned kComplex = 64, kConjugateA = 128, kConjugateB = 256;
+  static constexpr unsigned kComplex = 64, kConjugateA = 128, kConjugateB = 256, kShortK = 512;
 
   constexpr bool has(unsigned any) const { return (bits_ & any) != 0; }
 

@@ -1,6 +1,7 @@
 #include "blas/settings.hpp"
 
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
@@ -31,12 +32,13 @@ tilery_status make_options(tilery_options** options, const char* cpu) {
   return status == TILERY_OK && cpu != nullptr ? tilery_options_set_cpu(*options, cpu) : status;
 }
 
-// One rule then holds for all calls of a process that may not make code.
-bool can_compile(const tilery_options* options) {
-  tilery_kernel* kernel = nullptr;
-  const tilery_status status = tilery_compile("copy u8[1]", options, &kernel);
-  tilery_release(kernel);
-  return status == TILERY_OK;
+// One rule then holds for all calls of a process that may not make code. A trial compile would delay the first call.
+bool may_make_code() {
+  void* page = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) return false;
+  const bool is_allowed = mprotect(page, 1, PROT_READ | PROT_EXEC) == 0;
+  munmap(page, 1);
+  return is_allowed;
 }
 
 Settings made_settings() {
@@ -52,7 +54,7 @@ Settings made_settings() {
   if (!works) static_cast<void>(std::fprintf(stderr, "libtilery_blas: %s; Tilery is not used\n", tilery_last_error()));
   // Logs and profiles know only of kernels that are compiled.
   const bool is_watched = variable("TILERY_LOG") != nullptr || variable("TILERY_PERF_MAP") != nullptr;
-  if (!works || is_watched || made.prebuilt.cpu == nullptr || !can_compile(made.options)) made.prebuilt = {};
+  if (!works || is_watched || !may_make_code()) made.prebuilt = {};
   made.has_threads = thread_count() != 1;
   pthread_atfork(nullptr, nullptr, [] { calls_with_threads = 0; });
   return made;

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <complex>
@@ -87,6 +88,36 @@ TEST_CASE("gemm is right on each side of the small kernels' bound") {
                          wide.data(), kLeading);
     CHECK((got == want && wide == want));
   }
+}
+
+TEST_CASE("real products are right on each side of a short K's bound, in every layout") {
+  constexpr int kLeading = 141, kRows = 133, kStep = 2;
+  std::mt19937 random(3);
+  const Numbers a = whole_numbers(kLeading * kLeading, random);
+  std::vector<double> real(a.size());
+  std::ranges::transform(a, real.begin(), [](Complex each) { return each.real(); });
+  const auto at = [&](int op, int row, int column) {
+    return element(a, kColumnMajor, op, kLeading, row, column).real();
+  };
+  for (const int k : {1, 32, 33})
+    for (const int op_a : {kAsItIs, kTransposed})
+      for (const int op_b : {kAsItIs, kTransposed})
+        for (const int n : {1, 5, 131}) {
+          std::vector<double> want = real, got = real;
+          for (int row = 0; row < kRows; ++row)
+            for (int column = 0; column < n; ++column)
+              for (int step = 0; step < k; ++step)
+                want[column * kLeading + row] += 2 * at(op_a, row, step) * at(op_b, step, column);
+          cblas_dgemm(kColumnMajor, op_a, op_b, kRows, n, k, 2, real.data(), kLeading, real.data(), kLeading, 1,
+                      got.data(), kLeading);
+          CHECK(got == want);
+          // B's first column as x, and the same sums in a y of either increment.
+          const int increment = n == 1 ? 1 : kStep;
+          std::vector<double> y(size_t{kRows} * kStep);
+          cblas_dgemv(kColumnMajor, op_a, op_a == kAsItIs ? kRows : k, op_a == kAsItIs ? k : kRows, 2, real.data(),
+                      kLeading, real.data(), op_b == kAsItIs ? 1 : kLeading, 0, y.data(), increment);
+          for (size_t row = 0; row < kRows; ++row) CHECK_EQ(y[row * increment], want[row] - real[row]);
+        }
 }
 
 TEST_CASE("a long gemv walks its vectors backward at negative increments") {
