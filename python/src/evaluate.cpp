@@ -28,7 +28,8 @@ tilery_activation parse_activation(nb::handle act) {
 }
 
 tilery_order parse_order(nb::handle order, const std::vector<Array>& inputs) {
-  const std::string_view name = is_given(order) ? c_string(order, "order") : "C";
+  if (!is_given(order)) return TILERY_ORDER_C;
+  const std::string_view name = c_string(order, "order");
   const int letter = name.size() == 1 ? std::toupper(static_cast<unsigned char>(name[0])) : 0;
   if (letter == 'C' || letter == 'K') return TILERY_ORDER_C;
   if (letter != 'F' && letter != 'A') raise(PyExc_ValueError, "order must be C, F, A or K, not '", name, '\'');

@@ -52,25 +52,28 @@ struct Names {
   std::array<nb::object, 4> interceptors = {optional("_is_tracing"), optional("_len_torch_dispatch_stack"),
                                             optional("_is_torch_function_mode_enabled"),
                                             optional("_are_functorch_transforms_active")};
-  nb::object requires_grad = interned("requires_grad"), is_neg = interned("is_neg"), is_conj = interned("is_conj");
-  nb::object dual_level = interned("_current_level"), data_ptr = interned("data_ptr");
+  nb::object is_neg = tensor.attr("is_neg"), is_conj = tensor.attr("is_conj"), data_ptr = tensor.attr("data_ptr");
+  nb::object requires_grad = interned("requires_grad"), dual_level = interned("_current_level");
 
   nb::object optional(const char* name) const { return nb::getattr(torch.attr("_C"), name, nb::none()); }
 };
 
-// Null until the process has imported PyTorch. The GIL guards it, and it is never freed.
-Names* names() {
-  static constinit Names* known = nullptr;
-  if (known != nullptr) return known;
+// The GIL guards it, and it is never freed.
+constinit Names* known_names = nullptr;
+
+[[gnu::noinline]] Names* look_up_names() {
   const nb::handle torch = imported("torch");
-  if (torch && nb::hasattr(torch, "autograd") && nb::hasattr(torch, "nn")) known = new Names{nb::borrow(torch)};
-  return known;
+  if (torch && nb::hasattr(torch, "autograd") && nb::hasattr(torch, "nn")) known_names = new Names{nb::borrow(torch)};
+  return known_names;
 }
+
+// Null until the process has imported PyTorch.
+Names* names() { return known_names != nullptr ? known_names : look_up_names(); }
 
 bool is_true(PyObject* result) { return PyObject_IsTrue(owned(result).ptr()) != 0; }
 
 bool answers_yes(nb::handle tensor, const nb::object& method) {
-  return is_true(PyObject_CallMethodNoArgs(tensor.ptr(), method.ptr()));
+  return is_true(PyObject_CallOneArg(method.ptr(), tensor.ptr()));
 }
 
 bool is_off_tape(nb::handle object) {
@@ -157,7 +160,7 @@ std::pair<nb::object, void*> empty(tilery_dtype dtype, std::span<const int64_t> 
   PyObject* method = all.new_empty[dtype].ptr();
   nb::object tensor =
       owned(shape.empty() ? PyObject_CallOneArg(method, extents.ptr()) : PyObject_Call(method, extents.ptr(), nullptr));
-  void* data = PyLong_AsVoidPtr(owned(PyObject_CallMethodNoArgs(tensor.ptr(), all.data_ptr.ptr())).ptr());
+  void* data = PyLong_AsVoidPtr(owned(PyObject_CallOneArg(all.data_ptr.ptr(), tensor.ptr())).ptr());
   return {std::move(tensor), data};
 }
 
