@@ -1,4 +1,4 @@
-"""Installs NumPy, LIBXSMM, oneDNN, OpenBLAS, BLIS and MKL for x86-64 from conda-forge, with micromamba."""
+"""Installs NumPy, LIBXSMM, oneDNN, OpenBLAS, BLIS, MKL and ONNX Runtime for x86-64 from conda-forge."""
 
 import argparse
 import platform
@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 PACKAGES = ["python=3.12", "numpy", "libblas=*=*openblas", "libxsmm>=2", "onednn>=3.13", "blis>=2", "mkl>=2026"]
+PACKAGES += ["onnx", "onnxruntime=1.26.0=*cpu"]
 
 
 def bind_to_older_glibc(library: Path) -> None:

@@ -9,8 +9,10 @@ import sys
 import time
 from typing import Any
 
-from cases import case_for
+import cases
+import quantized
 from native import Libraries, Timer
+from operands import Spec
 
 LEAST_ROUNDS = 7
 
@@ -39,6 +41,14 @@ def interleave(timers: dict[str, Timer], seconds: float, threads: int) -> dict[s
             times[name].append(timers[name](calls[name]))
         rounds += 1
     return times
+
+
+def case_for(line: str, libraries: Libraries) -> cases.Case:
+    spec = Spec(line)
+    if spec.op == "matmul" and spec.tensors[1][0][0] in "iu":
+        return (quantized.weights_matmul if "group" in spec.options else quantized.integer_matmul)(spec, libraries)
+    makers = {"matmul": cases.matmul, "batched_gemm": cases.pointer_batch, "einsum": cases.einsum}
+    return (makers | {"permute": cases.permute, "concat": cases.concat})[spec.op](spec, libraries)
 
 
 def measure(line: str, libraries: Libraries, seconds: float) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import importlib
 import os
 import re
 import subprocess
@@ -68,6 +69,7 @@ class Libraries:
         self.versions = {"Tilery": text_from(self.tilery.tilery_version), "NumPy": np.__version__}
         self.onednn = self._wrapped_peer("oneDNN", "-ldnnl")
         self.libxsmm = self._wrapped_peer("LIBXSMM", "-lxsmm")
+        self.onnxruntime = self._onnxruntime()
         self.blas: dict[str, CDLL] = {}
         for name, file in BLAS_FILES.items():
             try:
@@ -100,6 +102,16 @@ class Libraries:
             return None
         self.versions[name] = text_from(library.version)
         return library
+
+    def _onnxruntime(self) -> Any:
+        try:
+            importlib.import_module("onnx")  # which builds its models
+            module = importlib.import_module("onnxruntime")
+        except ImportError as error:
+            print(f"ONNX Runtime is left out: {error}", file=sys.stderr)
+            return None
+        self.versions["ONNX Runtime"] = module.__version__
+        return module
 
     def timer(self, library: CDLL | None, maker: str, *arguments: object, keep: object = None) -> Timer | None:
         """None if the library is missing or does not offer the problem. The timer keeps its arguments alive."""

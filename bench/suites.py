@@ -9,6 +9,7 @@ from typing import Any
 from shapes import random_lines
 
 ROOT = Path(__file__).resolve().parent.parent
+SIZES = "# sizes:"
 Results = dict[str, Any]  # {"setup": {...}, "suites": {suite: {line: measurement}}}
 
 SUITES = {
@@ -27,16 +28,26 @@ SUITES = {
     "pointers": "pointer batches, beside a loop of LIBXSMM kernels",
     "packed": "weights packed once, as oneDNN's are; the peers get f32",
     "fused": "`packed_b`, bias and gelu, beside oneDNN with reordered weights and post-ops",
+    "named": "one kernel with named sizes, beside peers that know each shape",
+    "bf16": "`precision=bf16`; the peers get bf16 and f32",
+    "int8": "exact 8-bit products; peers that saturate are left out",
+    "weights": "4-bit and 8-bit weights in groups",
     "complex": "complex products and quantum gates",
     "random": "`shapes.py 200 2026`, a seed on which nothing is tuned",
 }
 
 
 def lines_of(suite: str) -> list[str]:
+    """A spec with names comes once for each set of values, which follows it as a comment."""
     if suite == "random":
         return random_lines(200, 2026)
     text = (ROOT / "bench" / "workloads" / f"{suite}.txt").read_text()
-    return [spec for line in text.splitlines() if (spec := line.partition("#")[0].strip())]
+    lines = []
+    for line in text.splitlines():
+        spec, sets = line.partition("#")[0].strip(), line.partition(SIZES)[2]
+        if spec:
+            lines += [f"{spec} {SIZES} {each.strip()}" for each in sets.split("|")] if sets else [spec]
+    return lines
 
 
 def merge(into: Results, more: Results) -> None:

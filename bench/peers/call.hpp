@@ -7,7 +7,8 @@
 
 using Call = std::function<void()>;
 
-// Row-major C = op(A) op(B) + beta C, `batch` times over dense operands.
+// Row-major C = op(A) op(B) + beta C, `batch` times over dense operands. Elements of 2 bytes are bf16, and
+// those of 1 are u8 in A and i8 in B, for a C of i32. Only oneDNN gets those.
 struct Gemm {
   int64_t element_bytes, m, n, k, batch, trans_a, trans_b, beta;
   char *a, *b, *c;

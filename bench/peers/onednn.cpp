@@ -9,6 +9,7 @@
 namespace {
 
 using dnnl::memory;
+using Type = memory::data_type;
 using Memories = std::vector<std::pair<int, memory>>;
 
 const dnnl::engine& engine() {
@@ -34,33 +35,37 @@ Call* or_null(Make make) {
   }
 }
 
-memory matrices(int64_t batch, int64_t rows, int64_t columns, int64_t transposed, void* data) {
+memory matrices(Type type, int64_t batch, int64_t rows, int64_t columns, int64_t transposed, void* data) {
   memory::dims shape = {rows, columns};
   memory::dims strides = transposed != 0 ? memory::dims{1, rows} : memory::dims{columns, 1};
   if (batch > 1) {
     shape.insert(shape.begin(), batch);
     strides.insert(strides.begin(), rows * columns);
   }
-  return {{shape, memory::data_type::f32, strides}, engine(), data};
+  return {{shape, type, strides}, engine(), data};
 }
 
 Call* matmul(const Gemm& g, bool reorders_weights, void* gelu_bias) {
-  const memory a = matrices(g.batch, g.m, g.k, g.trans_a, g.a);
-  memory b = matrices(g.batch, g.k, g.n, g.trans_b, g.b);
-  const memory c = matrices(g.batch, g.m, g.n, 0, g.c);
+  const bool is_integer = g.element_bytes == 1;
+  const Type floats = g.element_bytes == 2 ? Type::bf16 : Type::f32;
+  const memory a = matrices(is_integer ? Type::u8 : floats, g.batch, g.m, g.k, g.trans_a, g.a);
+  memory b = matrices(is_integer ? Type::s8 : floats, g.batch, g.k, g.n, g.trans_b, g.b);
+  const memory c = matrices(is_integer ? Type::s32 : floats, g.batch, g.m, g.n, 0, g.c);
   Memories memories = {{DNNL_ARG_SRC, a}, {DNNL_ARG_DST, c}};
   dnnl::post_ops after;
   if (g.beta != 0) after.append_sum();
   memory::desc bias;
   if (gelu_bias != nullptr) {
-    bias = memories.emplace_back(DNNL_ARG_BIAS, matrices(1, 1, g.n, 0, gelu_bias)).second.get_desc();
+    bias = memories.emplace_back(DNNL_ARG_BIAS, matrices(floats, 1, 1, g.n, 0, gelu_bias)).second.get_desc();
     after.append_eltwise(dnnl::algorithm::eltwise_gelu_erf, 0, 0);
   }
   dnnl::primitive_attr attributes;
   attributes.set_post_ops(after);
-  const memory::desc any_layout(b.get_desc().get_dims(), memory::data_type::f32, memory::format_tag::any);
+  const memory::desc any_layout(b.get_desc().get_dims(), b.get_desc().get_data_type(), memory::format_tag::any);
   const dnnl::matmul::primitive_desc description(engine(), a.get_desc(), reorders_weights ? any_layout : b.get_desc(),
                                                  bias, c.get_desc(), attributes);
+  // Its reference loops would take seconds.
+  if (std::string(description.impl_info_str()).starts_with("ref")) return nullptr;
   if (reorders_weights) {
     memory reordered(description.weights_desc(), engine());
     dnnl::stream stream(engine());
@@ -73,10 +78,10 @@ Call* matmul(const Gemm& g, bool reorders_weights, void* gelu_bias) {
 }
 
 memory strided(int64_t element_bytes, int64_t rank, const int64_t* shape, const int64_t* strides, void* data) {
-  auto type = memory::data_type::undef;
-  if (element_bytes == 4) type = memory::data_type::f32;
-  if (element_bytes == 2) type = memory::data_type::bf16;
-  if (element_bytes == 1) type = memory::data_type::u8;
+  auto type = Type::undef;
+  if (element_bytes == 4) type = Type::f32;
+  if (element_bytes == 2) type = Type::bf16;
+  if (element_bytes == 1) type = Type::u8;
   return {{memory::dims(shape, shape + rank), type, memory::dims(strides, strides + rank)}, engine(), data};
 }
 
@@ -92,7 +97,7 @@ const char* version() {
 
 // With a bias, gelu follows too.
 Call* make_matmul(const Gemm* g, int64_t reorders_weights, void* gelu_bias) {
-  return g->element_bytes == 4 ? or_null([&] { return matmul(*g, reorders_weights != 0, gelu_bias); }) : nullptr;
+  return g->element_bytes <= 4 ? or_null([&] { return matmul(*g, reorders_weights != 0, gelu_bias); }) : nullptr;
 }
 
 Call* make_reorder(int64_t element_bytes, int64_t rank, const int64_t* shape, const int64_t* from_strides,
