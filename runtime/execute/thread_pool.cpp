@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -22,6 +23,10 @@ namespace {
 
 using std::chrono::microseconds;
 constexpr microseconds kIdleSpin{150};
+// Runs that follow each other more closely than this find their worker before it offers its core to other threads.
+constexpr microseconds kSpinBeforeYield{10};
+// A worker whose offer was taken does not spin for so long.
+constexpr microseconds kCrowdedTime{20'000};
 // A caller that slept would add a wake-up to the run, and find its workers asleep at the next.
 constexpr microseconds kJoinSpin{2000};
 // How often a waiting caller checks that its worker has a core.
@@ -55,6 +60,16 @@ int64_t cpu_nanoseconds(pthread_t thread) {
   timespec time{};
   if (pthread_getcpuclockid(thread, &clock) != 0 || clock_gettime(clock, &time) != 0) return -1;
   return time.tv_sec * int64_t{1'000'000'000} + time.tv_nsec;
+}
+
+// Yields, and says whether another thread ran meanwhile.
+bool is_core_wanted() {
+  rusage before{};
+  rusage after{};
+  getrusage(RUSAGE_THREAD, &before);
+  sched_yield();
+  getrusage(RUSAGE_THREAD, &after);
+  return after.ru_nivcsw != before.ru_nivcsw;
 }
 
 // Linux often wakes a thread on its waker's core, above all in virtual machines, and takes milliseconds to part them.
@@ -152,9 +167,20 @@ class alignas(128) Worker {
     while (true) static_cast<Worker*>(self)->serve_once();
   }
 
+  // Spinning would stall a pool that shares the core, such as that of the program's own BLAS. Yielding at each turn
+  // would leave the core to that pool's spinning for good, whereas a thread that wakes gets it at once.
+  bool spin_until_posted() {
+    const auto is_posted = [&] { return state_ == kPosted; };
+    if (spin_until(kSpinBeforeYield, is_posted)) return true;
+    if (std::chrono::steady_clock::now() < crowded_until_) return false;
+    if (!is_core_wanted()) return spin_until(kIdleSpin - kSpinBeforeYield, is_posted);
+    crowded_until_ = std::chrono::steady_clock::now() + kCrowdedTime;
+    return false;
+  }
+
   void serve_once() {
     while (state_ == kAsleep) sleep_while(state_, kAsleep);
-    if (!spin_until(kIdleSpin, [&] { return state_ == kPosted; })) {
+    if (!spin_until_posted()) {
       change(kIdle, kAsleep);
     } else if (change(kPosted, kBusy)) {
       task_(data_, index_);
@@ -166,6 +192,7 @@ class alignas(128) Worker {
   tilery_task task_ = nullptr;
   void* data_ = nullptr;
   size_t index_ = 0;
+  std::chrono::steady_clock::time_point crowded_until_;
 
   // Only callers touch the rest, so it stays out of the line that the worker watches.
   alignas(64) std::atomic<bool> borrowed_ = true;
