@@ -6,7 +6,7 @@ import struct
 import subprocess
 from pathlib import Path
 
-PACKAGES = ["python=3.12", "numpy", "libblas=*=*openblas", "libxsmm>=2", "onednn>=3.13", "blis>=2", "mkl>=2026"]
+PACKAGES = ["python=3.11", "numpy", "libblas=*=*openblas", "libxsmm>=2", "onednn>=3.13", "blis>=2", "mkl>=2026"]
 PACKAGES += ["onnx", "onnxruntime=1.26.0=*cpu"]
 
 
