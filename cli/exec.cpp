@@ -65,12 +65,13 @@ void print_report(const std::string& path, double elapsed) {
       total->calls += number_after(line, "calls: ");
     }
   }
-  report(text("tilery: ", fixed(all.calls, 0), " calls of ", by_spec.size(), " shapes took ", duration(all.seconds),
-              "; the program ran for ", duration(elapsed)));
+  report(text("tilery: ", fixed(all.calls, 0), all.calls == 1 ? " call of " : " calls of ", by_spec.size(),
+              by_spec.size() == 1 ? " shape took " : " shapes took ", duration(all.seconds), "; the program ran for ",
+              duration(elapsed)));
   if (by_spec.empty())
     return report(
-        "Calls are not seen if the program's BLAS is linked statically, and not reported if a signal or _exit ends "
-        "it.");
+        "A call is not counted if its BLAS is linked statically, if Tilery hands it over, or if a signal or _exit "
+        "ends its process.");
   std::vector<std::pair<std::string, Total>> shapes(by_spec.begin(), by_spec.end());
   std::ranges::stable_sort(shapes, {}, [](const auto& shape) { return -shape.second.seconds; });
   report(text(right_aligned("time"), right_aligned("share"), right_aligned("calls"), "  spec"));

@@ -10,14 +10,16 @@
 namespace tilery::cli {
 
 void dump(const Request& request) {
-  const std::string stage = tilery::dump(request.sources.front(), request.stage, kernel_options(request));
+  const std::string& line = request.sources.front();
+  const std::string stage = tilery::dump(line.substr(0, line.find('#')), request.stage, kernel_options(request));
   print(stage.ends_with('\n') ? stage : stage + '\n');
 }
 
 void explain(const Request& request) {
   if (request.measure && request.cpu) refuse("--measure times this host, but --cpu names another CPU");
-  print(tools::explain(request.sources.front(), kernel_options(request).get(), request.format == Format::json,
-                       request.measure, joined(request.sizes, " ")));
+  const Job job = single_job(request);
+  print(tools::explain(job.spec, kernel_options(request).get(), request.format == Format::json, request.measure,
+                       job.sizes));
 }
 
 void emit(const Request& request) {

@@ -125,7 +125,7 @@ class CommandLine {
   void add_workload(CLI::App& command) {
     command.add_option("SPEC|FILE", request_.sources, "Specs, or files with one a line; - is standard input")
         ->required();
-    add_list(command, "--sweep", request_.sweeps, "Values for {NAME} in the specs: m=1..32, n=8..64:8, k=64,128")
+    add_list(command, "--sweep", request_.sweeps, "Values for {NAME} in the lines: m=1..32, n=8..64:8, k=64,128")
         ->type_name("NAME=VALUES");
     command.add_option("--shard", request_.shard, "Every Nth spec from number I (from 0); auto asks mpirun or srun")
         ->type_name("I/N");
@@ -159,7 +159,7 @@ class CommandLine {
                             "  tilery run 'batched_gemm f64[23,23] f64[23,23] batch=500 beta=1'");
     add_one(command, "SPEC", request_.sources, "The problem")->required();
     command.add_option("IN.npy", request_.inputs,
-                       "Inputs, bias, mul, add, alpha, beta, then the old output unless beta is 0");
+                       "Inputs, bias, mul, add, scales and zeros, alpha, beta, then the old output unless beta is 0");
     add_list(command, "-o,--output", request_.outputs, "Where to write the result; twice for dA and dB")
         ->type_name("OUT.npy");
     add_batch(command);

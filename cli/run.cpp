@@ -37,13 +37,14 @@ void check_output_count(const Kernel& kernel, size_t paths) {
 void run(const Request& request) {
   const Options options = kernel_options(request);
   warn_of_excess_threads(options);
-  const Kernel kernel(request.sources.front(), options);
+  const Job job = single_job(request);
+  const Kernel kernel(job.spec, options);
   check_output_count(kernel, request.outputs.size());
   std::optional<InputFiles> files;
   if (!request.inputs.empty()) files.emplace(kernel, request.inputs);
   const int64_t batch = request.batch.value_or(files ? files->batch() : kDefaultBatch);
-  const std::string given = joined(request.sizes, " ");
-  const CallSizes call = {batch, values_with_hint(kernel.spec(), files ? files->with_sizes_of_files(given) : given)};
+  const CallSizes call = {batch,
+                          values_with_hint(kernel.spec(), files ? files->with_sizes_of_files(job.sizes) : job.sizes)};
   const std::string sizes = assignments(kernel.size_names(), call.named);
   Trial trial(kernel.spec(), options.get(), batch, false, sizes);
   if (files) files->lay_out(trial.args(), call);

@@ -89,11 +89,13 @@ std::string replaced(std::string_view spec, const std::string& placeholder, cons
   return text(result, spec);
 }
 
-// The last sweep varies fastest.
-std::vector<Job> expand(std::string_view spec, std::vector<Sweep>& sweeps) {
-  std::vector<Job> jobs = {{std::string(spec), std::string(spec)}};
+// The last sweep varies fastest. Each job's `sizes` are still a comment.
+std::vector<Job> expand(std::string_view spec, std::string_view comment, std::vector<Sweep>& sweeps) {
+  const std::string sizes(tools::sizes_in(comment).empty() ? "" : comment);
+  const std::string written = sizes.empty() ? std::string(spec) : text(spec, "  # ", sizes);
+  std::vector<Job> jobs = {{.spec = std::string(spec), .written = written, .sizes = sizes}};
   for (Sweep& sweep : sweeps) {
-    if (spec.find(sweep.placeholder) == std::string_view::npos) continue;
+    if (written.find(sweep.placeholder) == std::string::npos) continue;
     sweep.used = true;
     if (jobs.size() * sweep.values.size() > kMostSwept) refuse("the sweeps give more than ", kMostSwept, " specs");
     std::vector<Job> more;
@@ -101,6 +103,7 @@ std::vector<Job> expand(std::string_view spec, std::vector<Sweep>& sweeps) {
       for (const std::string& value : sweep.values) {
         Job& job = more.emplace_back(partial);
         job.spec = replaced(partial.spec, sweep.placeholder, value);
+        job.sizes = replaced(partial.sizes, sweep.placeholder, value);
         job.swept[sweep.placeholder] = value;
       }
     }
@@ -117,11 +120,24 @@ std::vector<Job> expand(std::string_view spec, std::vector<Sweep>& sweeps) {
 std::optional<double> calls_in(std::string_view comment) {
   constexpr std::string_view kPrefix = "calls:";
   if (!comment.starts_with(kPrefix)) return std::nullopt;
-  const std::string_view digits = trimmed(comment.substr(kPrefix.size()));
+  comment.remove_prefix(kPrefix.size());
+  const std::string_view digits = take_until(comment, "#");  // a report of the BLAS goes on with the seconds
   uint64_t calls = 0;
   const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), calls);
   return error == std::errc() && end == digits.data() + digits.size() ? std::optional(static_cast<double>(calls))
                                                                       : std::nullopt;
+}
+
+std::string_view name_in(std::string_view assignment) { return take_until(assignment, "="); }
+
+// Each of the overrides follows a space.
+std::string overridden(std::string_view set, const std::string& overrides) {
+  std::string all = overrides;
+  while (!set.empty())
+    if (const std::string_view word = take_until(set, " ");
+        overrides.find(text(' ', name_in(word), '=')) == std::string::npos)
+      all += text(' ', word);
+  return all;
 }
 
 // Gives each spec with names its values: those of the line's comment, in which --size overrides any.
@@ -142,14 +158,9 @@ class SizeSource {
     if (sets.empty() && overrides.empty() && is_in_file) return {};
     if (sets.empty()) sets.emplace_back();
     std::vector<std::string> all;
-    for (std::string_view rest : sets) {
-      std::string set = overrides;
-      while (!rest.empty())
-        if (const std::string_view word = take_until(rest, " ");
-            overrides.find(text(' ', name_in(word), '=')) == std::string::npos)
-          set += text(' ', word);
-      all.push_back(assignments(summary.size_names, values_with_hint(summary.spec, set)));
-    }
+    all.reserve(sets.size());
+    for (const std::string_view set : sets)
+      all.push_back(assignments(summary.size_names, values_with_hint(summary.spec, overridden(set, overrides))));
     return all;
   }
 
@@ -158,8 +169,6 @@ class SizeSource {
   }
 
  private:
-  static std::string_view name_in(std::string_view assignment) { return take_until(assignment, "="); }
-
   std::set<std::string> unused_;
   const std::vector<std::string>& flags_;
 };
@@ -203,20 +212,21 @@ Shard parse_shard(const std::string& argument) {
 // A problem, with what all its lines say.
 struct Entry {
   Job job;
-  std::vector<std::string> sets;  // of values
+  std::vector<Job> sets;  // one for each set of values
+  std::set<std::string> known_sets;
 };
 
 // The sets of one problem share its calls equally.
 std::vector<Job> jobs_at_each_size(std::vector<Entry> entries) {
   std::vector<Job> jobs;
-  for (auto& [job, sets] : entries) {
+  for (auto& [job, sets, known_sets] : entries) {
     if (sets.empty()) {
       const tools::Summary summary = tools::summarize(job.spec);
-      sets.push_back(assignments(summary.size_names, summary.typical_sizes));
-      warn(text("no --size and no `# sizes:` for '", job.spec, "', so it gets ", sets.front()));
+      sets.emplace_back(job).sizes = assignments(summary.size_names, summary.typical_sizes);
+      warn(text("no --size and no `# sizes:` for '", job.spec, "', so it gets ", sets.front().sizes));
     }
     if (job.calls) *job.calls /= static_cast<double>(sets.size());
-    for (std::string& set : sets) jobs.emplace_back(job).sizes = std::move(set);
+    for (Job& set : sets) jobs.emplace_back(std::move(set)).calls = job.calls;
   }
   return jobs;
 }
@@ -252,6 +262,18 @@ std::string text_of(const std::string& source) {
   return content;
 }
 
+Job single_job(const Request& request) {
+  const std::string& line = request.sources.front();
+  const size_t end = line.find('#');
+  const std::vector<std::string_view> sets =
+      tools::sizes_in(end == std::string::npos ? "" : trimmed(std::string_view(line).substr(end + 1)));
+  if (sets.size() > 1) refuse("the comment has ", sets.size(), " sets of sizes, and this command takes one");
+  std::string overrides;
+  for (const std::string& flag : request.sizes) overrides += ' ' + flag;
+  return {.spec = line.substr(0, end),
+          .sizes = std::string(trimmed(overridden(sets.empty() ? "" : sets[0], overrides)))};
+}
+
 std::vector<Job> jobs_of(const Request& request) {
   std::vector<Sweep> sweeps = parse_sweeps(request.sweeps);
   const Shard shard = parse_shard(request.shard);
@@ -263,16 +285,16 @@ std::vector<Job> jobs_of(const Request& request) {
     tools::for_each_spec(text_of(source), [&](int64_t line, std::string_view written, std::string_view comment) {
       holds_spec = true;
       try {
-        for (Job& job : expand(written, sweeps)) {
+        for (Job& job : expand(written, comment, sweeps)) {
           const tools::Summary summary = tools::summarize(job.spec);
           job.spec = summary.spec;
-          const std::vector<std::string> sets = size_source.sets_for(summary, comment, names_file(source));
+          const std::vector<std::string> sets = size_source.sets_for(summary, job.sizes, names_file(source));
           const auto [entry, is_new] = seen.try_emplace(job.spec, seen.size());
           if (entry->second % shard.count != shard.index) continue;
-          if (is_new) entries.push_back({std::move(job)});
+          if (is_new) entries.push_back({job});
           Entry& own = entries[entry->second / shard.count];
           for (const std::string& set : sets)
-            if (std::ranges::count(own.sets, set) == 0) own.sets.push_back(set);
+            if (own.known_sets.insert(set).second) own.sets.emplace_back(job).sizes = set;
           if (const std::optional<double> more = calls_in(comment)) own.job.calls = own.job.calls.value_or(0) + *more;
         }
       } catch (...) {

@@ -31,6 +31,9 @@ struct Job {
   std::string line() const { return sizes.empty() ? spec : spec + "  # sizes: " + sizes; }
 };
 
+// For a command on one spec, which may be a line as the commands print it. Its spec and sizes are not checked yet.
+Job single_job(const Request& request);
+
 // Each problem once, in order, or once for each set of values of its names. One bad spec refuses them all, before any
 // work.
 std::vector<Job> jobs_of(const Request& request);

@@ -42,6 +42,22 @@ class NamedSizes(ProgramTest):
         rows = self.rows("bench", "work.txt", "--seconds", "0.01", "--size", "m=3", "--size", "n=6")
         self.assertEqual([row["sizes"] for row in rows], ["m=3 k=4 lda=4", "m=3 k=8 lda=9", "", "n=6"])
 
+    def test_a_sweep_reaches_the_sizes_in_a_comment(self) -> None:
+        sweeps = ("--sweep", "x=3,1..2", "--sweep", "n=4,8", "--size", "k=5")
+        line = "matmul f32[m,k] f32[k,{n}] # sizes: m={x}"
+        rows = self.rows("bench", line, *sweeps, "--seconds", "0.01", "--plot", "speed.svg")
+        self.assertEqual([row["sizes"] for row in rows], ["m=3 k=5", "m=1 k=5", "m=2 k=5"] * 2)
+        picture = Path("speed.svg").read_text()
+        self.assertEqual((picture.count("<circle"), picture.count("m={x}, {n} = ")), (6, 2))
+        self.assert_fails(2, "no spec holds {x}", "bench", "copy f32[4] # my {x}", "--sweep", "x=1")
+
+    def test_each_command_takes_a_line_as_it_is_printed(self) -> None:
+        line = f"{SPEC}  # sizes: m=5 k=7 lda=9"
+        self.assertIn("# sizes: m=2 k=7 lda=9", self.tilery("run", line, "--size", "m=2").stdout)
+        self.assertIn("at m=5 k=7 lda=9", self.tilery("explain", line).stdout)
+        self.assertEqual(self.tilery("dump", line).stdout, self.tilery("dump", SPEC).stdout)
+        self.assert_fails(2, "2 sets of sizes", "run", f"{line} | m=1 k=1 lda=1")
+
     def test_one_record_gathers_the_searches_at_all_sizes(self) -> None:
         def tune(size: str) -> str:
             return str(self.rows("tune", ROWS, "--db", "db.jsonl", "--budget", "0.2", "--size", size)[0]["status"])

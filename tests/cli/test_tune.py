@@ -77,6 +77,12 @@ class Tune(ProgramTest):
         self.assert_fails(2, "excludes", *TUNE, "work.txt", "--total", "1")
         self.assert_fails(2, "--total", "tune", "work.txt", "--db", "db.jsonl", "--total", "nan")
 
+    def test_the_calls_in_a_report_of_the_blas_count(self) -> None:
+        Path("work.txt").write_text(f"{SPECS[0]}  # calls: 1000000000 # seconds: 2.5\n{SPECS[1]}\n")
+        result = self.tilery("tune", "work.txt", "--db", "db.jsonl", "--total", "0.5")
+        self.assertEqual(recorded_specs(), SPECS[:1])
+        self.assertIn("100.0% of the run time", result.stderr)
+
     def test_cold_operands(self) -> None:
         self.assertEqual(self.rows(*TUNE, SPECS[0], "--cold")[0]["operands"], "cold")
         for spec in (SPECS[0], "permute u8[30,20]", "batched_gemm f32[4,4]*2 batch=arg", "copy f32[0]"):

@@ -162,3 +162,9 @@ class Converted(unittest.TestCase):
         self.assertRaisesRegex(ValueError, "finite", tt.convert, model, "int4")
         self.assertRaisesRegex(ValueError, "one of", tt.convert, model, "int3")
         self.assertIs(type(model[0]), torch.nn.Linear)
+        self.assertRaisesRegex(ValueError, "device meta", tt.convert, small_model().to("meta"))
+
+    def test_a_layer_names_a_dtype_that_it_does_not_take(self) -> None:
+        layer = tt.Linear(torch.nn.Linear(4, 4))
+        for dtype in (torch.float64, torch.int8):
+            self.assertRaisesRegex(TypeError, f"not {dtype}", layer, torch.ones(4, dtype=dtype))

@@ -16,6 +16,7 @@ _FORMATS = {"f32": "float32", "f16": "float16", "bf16": "bfloat16", "int8": "int
 _SPELLINGS = {"float32": "f32", "float16": "f16", "bfloat16": "bf16", "i8": "int8", "i4": "int4"}
 # The activations share these groups, so that one outlier coarsens few others.
 _GROUPS = {"int8": 128, "int4": 32}
+_ACTIVATIONS = (torch.float32, torch.float16, torch.bfloat16)
 _ROWS_UNPACKED_AT_ONCE = 512
 
 
@@ -38,8 +39,8 @@ _fields = functools.lru_cache(maxsize=None)(json.loads)
 
 
 def _linear(x: Any, packed: Any, description: str, bias: Any) -> Any:
-    if not x.is_floating_point():
-        raise TypeError(f"a linear layer takes floats, not {x.dtype}")
+    if x.dtype not in _ACTIVATIONS:
+        raise TypeError(f"a packed layer takes floats of 32 or 16 bits, not {x.dtype}")
     return _core._on_torch_threads(_core.matmul, x, _Weights(description, packed), bias=bias, dtype=x.dtype)
 
 
@@ -91,6 +92,8 @@ class Linear(torch.nn.Module):  # type: ignore[misc]
     ) -> None:
         super().__init__()
         weight = layer.weight.detach()
+        if weight.device.type != "cpu":
+            raise ValueError(f"the layer's weights are on the device {weight.device}: load them onto the CPU first")
         name = str(weight.dtype if weights is None else weights).removeprefix("torch.")
         name = _SPELLINGS.get(name, name)
         if name not in _FORMATS:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.compiler import is_compiling
+from torch.compiler import is_dynamo_compiling
 
 from tilery import _core
 from tilery.torch._operators import is_direct, register
@@ -127,7 +127,8 @@ _einsum_operator = register(
 
 def matmul(a: Any, b: Any) -> Any:
     """torch.matmul, for two tensors of one float or complex dtype."""
-    if not is_compiling() and (result := _core._matmul_directly(a, b)) is not None:
+    # Other tracers bring fake tensors or modes, which the call declines by itself.
+    if not is_dynamo_compiling() and (result := _core._matmul_directly(a, b)) is not None:
         return result
     return _matmul(a, b) if is_direct(a, b) else _matmul_operator(a, b)
 
