@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <string>
 
 #include "blas/product.hpp"
@@ -14,8 +15,9 @@ constexpr double kMostNamedTerms = 1 << 24;
 // The bounds of the names. A kernel for small gemms alone spends all its code on their ragged ends.
 constexpr int64_t kLargestSmallSide = 128;
 constexpr int64_t kLargestNamedSide = 1 << 14;
-// The updates of a blocked factorization have so short a K. A tile then sums all of it, and writes its output once.
-constexpr int64_t kLongestShortK = 32;
+// A blocked factorization's products have a panel this thin as their K or their N. That calls for other tiles and
+// packings than a cube does.
+constexpr int64_t kWidestPanel = 32;
 
 inline bool runs_on_named_kernel(const Product& product) {
   return std::max({product.m, product.n, product.k}) <= kLargestNamedSide && product.terms() < kMostNamedTerms;
@@ -24,16 +26,14 @@ inline bool runs_on_named_kernel(const Product& product) {
 // What tells those kernels apart, as a set of bits.
 class Kind {
  public:
-  static constexpr unsigned kCount = 1 << 10;
+  static constexpr unsigned kCount = 1 << 11;
 
   explicit constexpr Kind(unsigned bits) : bits_(bits) {}
   explicit Kind(const Product& product) {
     const auto bit = [](bool holds, unsigned value) { return holds ? value : 0; };
-    const bool is_small = !product.is_gemv && std::max({product.m, product.n, product.k}) <= kLargestSmallSide;
     bits_ = bit(is_complex(product.dtype), kComplex) |
             bit(product.dtype == TILERY_F64 || product.dtype == TILERY_C128, kWide) | bit(product.is_gemv, kGemv) |
-            bit(is_small, kSmall) | bit(!is_small && product.k <= kLongestShortK, kShortK) |
-            bit(product.a.down != 1, kStridedA) | bit(product.b.down != 1, kStridedB) |
+            bounds_of(product) | bit(product.a.down != 1, kStridedA) | bit(product.b.down != 1, kStridedB) |
             bit(product.c.down != 1, kStridedC) | bit(product.a.is_conjugated, kConjugateA) |
             bit(product.b.is_conjugated, kConjugateB);
   }
@@ -42,8 +42,8 @@ class Kind {
 
   // All real kinds that a call can have.
   constexpr bool is_prebuilt() const {
-    return !has(kComplex | kConjugateA | kConjugateB) && !has(has(kGemv) ? kSmall : kStridedC) &&
-           !(has(kSmall) && has(kShortK));
+    return !has(kComplex | kConjugateA | kConjugateB) && !has(has(kGemv) ? kSmall | kShortN : kStridedC) &&
+           std::popcount(bits_ & (kSmall | kShortK | kShortN)) <= 1;
   }
 
   std::string spec() const {
@@ -54,14 +54,16 @@ class Kind {
       return type + shape + (has(strided) ? ":[" + stride + ",1]" : ":[1," + stride + ']') +
              (has(conjugate) ? ".conj()" : "");
     };
-    const std::string bound = "<=" + std::to_string(has(kSmall) ? kLargestSmallSide : kLargestNamedSide);
+    const auto bound = [&](const char* name, unsigned is_short) {
+      const int64_t most = has(is_short) ? kWidestPanel : has(kSmall) ? kLargestSmallSide : kLargestNamedSide;
+      return std::string(" ") + name + "<=" + std::to_string(most);
+    };
     const std::string a = "matmul " + matrix("[m,k]", "lda", kStridedA, kConjugateA) + ' ';
-    const std::string options =
-        " alpha=arg beta=arg m" + bound + " k" + (has(kShortK) ? "<=" + std::to_string(kLongestShortK) : bound);
+    const std::string options = " alpha=arg beta=arg" + bound("m", 0) + bound("k", kShortK);
     if (has(kGemv))
       return a + type + (has(kStridedB) ? "[k]:[incx]" : "[k]") + options + " out=" + type +
              (has(kStridedC) ? "[m]:[incy]" : "[m]");
-    return a + matrix("[k,n]", "ldb", kStridedB, kConjugateB) + options + " n" + bound +
+    return a + matrix("[k,n]", "ldb", kStridedB, kConjugateB) + options + bound("n", kShortN) +
            " out=" + matrix("[m,n]", "ldc", kStridedC, 0);
   }
 
@@ -76,7 +78,13 @@ class Kind {
  private:
   // A strided operand has the name for its first stride, and not the 1.
   static constexpr unsigned kWide = 1, kGemv = 2, kSmall = 4, kStridedA = 8, kStridedB = 16, kStridedC = 32;
-  static constexpr unsigned kComplex = 64, kConjugateA = 128, kConjugateB = 256, kShortK = 512;
+  static constexpr unsigned kComplex = 64, kConjugateA = 128, kConjugateB = 256, kShortK = 512, kShortN = 1024;
+
+  static unsigned bounds_of(const Product& product) {
+    if (!product.is_gemv && std::max({product.m, product.n, product.k}) <= kLargestSmallSide) return kSmall;
+    if (product.k <= kWidestPanel) return kShortK;
+    return !product.is_gemv && product.n <= kWidestPanel ? kShortN : 0;
+  }
 
   constexpr bool has(unsigned any) const { return (bits_ & any) != 0; }
 

@@ -90,7 +90,7 @@ TEST_CASE("gemm is right on each side of the small kernels' bound") {
   }
 }
 
-TEST_CASE("real products are right on each side of a short K's bound, in every layout") {
+TEST_CASE("real products are right on each side of a panel's bound, in every layout") {
   constexpr int kLeading = 141, kRows = 133, kStep = 2;
   std::mt19937 random(3);
   const Numbers a = whole_numbers(kLeading * kLeading, random);
@@ -102,7 +102,7 @@ TEST_CASE("real products are right on each side of a short K's bound, in every l
   for (const int k : {1, 32, 33})
     for (const int op_a : {kAsItIs, kTransposed})
       for (const int op_b : {kAsItIs, kTransposed})
-        for (const int n : {1, 5, 131}) {
+        for (const int n : {1, 5, 32, 33, 131}) {
           std::vector<double> want = real, got = real;
           for (int row = 0; row < kRows; ++row)
             for (int column = 0; column < n; ++column)
