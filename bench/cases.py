@@ -88,7 +88,7 @@ def gelu(values: Array) -> Array:
 
 
 def matmul(spec: Spec, libraries: Libraries) -> Case:
-    """The peers get f32 in place of 16 bits. Where there is an epilogue, only oneDNN takes part."""
+    """The peers get f32 in place of 16 bits."""
     product, case = product_and_case(spec, *wide_inputs(spec))
     bias = spec.filled("f32", product.c.shape[-1:]) if "act" in spec.options else None
     if bias is not None:
@@ -100,12 +100,9 @@ def matmul(spec: Spec, libraries: Libraries) -> Case:
     is_packed = "packed_b" in spec.options
     ours = [a, spec.packed(libraries, [b]) if is_packed else b, *([] if bias is None else [bias]), c]
     case.enter("Tilery", spec.tilery_timer(libraries, ours), c)
-    if is_packed:
-        enter_onednn(case, "oneDNN packed", product, libraries, is_packed, bias)
     if spec.options.get("precision") == "bf16":
         enter_onednn(case, "oneDNN bf16", Product(spec, a, b, c), libraries, is_packed)
-    if bias is None:
-        enter_plain_products(case, product, libraries)
+    enter_peers(case, product, libraries, is_packed, bias)
     return case
 
 
@@ -116,7 +113,14 @@ def enter_onednn(
     case.enter(name, timer, product.c)
 
 
-def enter_plain_products(case: Case, product: Product, libraries: Libraries) -> None:
+def enter_peers(
+    case: Case, product: Product, libraries: Libraries, is_packed: bool, gelu_bias: Array | None = None
+) -> None:
+    """Only oneDNN prepares weights once, and only it takes part where there is an epilogue."""
+    if is_packed:
+        enter_onednn(case, "oneDNN packed", product, libraries, is_packed, gelu_bias)
+    if gelu_bias is not None:
+        return
     wide = (product.a, product.b, product.c)
     is_complex = product.c.dtype.kind == "c"
     for name, blas in libraries.blas.items():

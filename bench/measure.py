@@ -47,8 +47,14 @@ def case_for(line: str, libraries: Libraries) -> cases.Case:
     spec = Spec(line)
     if spec.op == "matmul" and spec.tensors[1][0][0] in "iu":
         return (quantized.weights_matmul if "group" in spec.options else quantized.integer_matmul)(spec, libraries)
-    makers = {"matmul": cases.matmul, "batched_gemm": cases.pointer_batch, "einsum": cases.einsum}
-    return (makers | {"permute": cases.permute, "concat": cases.concat})[spec.op](spec, libraries)
+    makers = {
+        "matmul": cases.matmul,
+        "batched_gemm": cases.pointer_batch,
+        "einsum": cases.einsum,
+        "permute": cases.permute,
+        "concat": cases.concat,
+    }
+    return makers[spec.op](spec, libraries)
 
 
 def measure(line: str, libraries: Libraries, seconds: float) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from suites import SIZES
 
 STORAGE = {"f64": "f8", "f32": "f4", "f16": "f2", "bf16": "u2", "u8": "u1", "i8": "i1", "i32": "i4", "i64": "i8"}
 STORAGE |= {"c64": "c8", "c128": "c16"}
+NAME = re.compile(r"(?<=[\[,])[a-z]+(?=[,\]])")  # in place of an extent
 RANDOM = np.random.default_rng(0)
 
 
@@ -30,9 +31,8 @@ class Spec:
     def __init__(self, line: str) -> None:
         self.line, _, comment = line.partition(SIZES)
         values = dict(each.split("=") for each in comment.split())
-        names = re.compile(r"(?<=[\[,])[a-z]+(?=[,\]])" if values else "(?!)")
-        self._sizes = [int(values[name]) for name in dict.fromkeys(names.findall(self.line))]
-        self.op, *words = names.sub(lambda name: values[name[0]], self.line).split()
+        self._sizes = [int(values[name]) for name in dict.fromkeys(NAME.findall(self.line))]
+        self.op, *words = NAME.sub(lambda name: values[name[0]], self.line).split()
         self.equation = words.pop(0) if self.op == "einsum" else ""
         self.tensors: list[tuple[str, tuple[int, ...]]] = []
         self.strides: dict[int, tuple[int, ...]] = {}  # by the tensor's place

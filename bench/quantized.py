@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from cases import Case, Product, enter_onednn, enter_plain_products, in_python, product_and_case
+from cases import Case, Product, enter_onednn, enter_peers, in_python, product_and_case
 from native import Array, Libraries
 from operands import RANDOM, Spec
 
@@ -42,9 +42,7 @@ def enter_onnx_node(
 
 def case_in_floats(spec: Spec, libraries: Libraries, a: Array, b: Array) -> tuple[Product, Case]:
     product, case = product_and_case(spec, spec.holding("f32", a), spec.holding("f32", b))
-    enter_plain_products(case, product, libraries)
-    if "packed_b" in spec.options:
-        enter_onednn(case, "oneDNN packed", product, libraries, is_packed=True)
+    enter_peers(case, product, libraries, "packed_b" in spec.options)
     return product, case
 
 

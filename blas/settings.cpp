@@ -54,7 +54,7 @@ Settings made_settings() {
   if (!works) static_cast<void>(std::fprintf(stderr, "libtilery_blas: %s; Tilery is not used\n", tilery_last_error()));
   // Logs and profiles know only of kernels that are compiled.
   const bool is_watched = variable("TILERY_LOG") != nullptr || variable("TILERY_PERF_MAP") != nullptr;
-  if (!works || is_watched || !may_make_code()) made.prebuilt = {};
+  if (!works || is_watched || made.prebuilt.cpu == nullptr || !may_make_code()) made.prebuilt = {};
   made.has_threads = thread_count() != 1;
   pthread_atfork(nullptr, nullptr, [] { calls_with_threads = 0; });
   return made;

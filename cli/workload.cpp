@@ -130,14 +130,14 @@ std::optional<double> calls_in(std::string_view comment) {
 
 std::string_view name_in(std::string_view assignment) { return take_until(assignment, "="); }
 
-// Each of the overrides follows a space.
-std::string overridden(std::string_view set, const std::string& overrides) {
+std::string overridden(std::string_view set, const std::vector<std::string>& flags) {
+  const std::string overrides = ' ' + joined(flags, " ");
   std::string all = overrides;
   while (!set.empty())
     if (const std::string_view word = take_until(set, " ");
         overrides.find(text(' ', name_in(word), '=')) == std::string::npos)
       all += text(' ', word);
-  return all;
+  return std::string(trimmed(all));
 }
 
 // Gives each spec with names its values: those of the line's comment, in which --size overrides any.
@@ -149,10 +149,10 @@ class SizeSource {
   std::vector<std::string> sets_for(const tools::Summary& summary, std::string_view comment, bool is_in_file) {
     if (summary.size_names.empty()) return {""};
     std::vector<std::string_view> sets = tools::sizes_in(comment);
-    std::string overrides;
+    std::vector<std::string> overrides;
     for (const std::string& flag : flags_) {
       if (std::ranges::count(summary.size_names, name_in(flag)) == 0) continue;
-      overrides += ' ' + flag;
+      overrides.push_back(flag);
       unused_.erase(flag);
     }
     if (sets.empty() && overrides.empty() && is_in_file) return {};
@@ -268,10 +268,7 @@ Job single_job(const Request& request) {
   const std::vector<std::string_view> sets =
       tools::sizes_in(end == std::string::npos ? "" : trimmed(std::string_view(line).substr(end + 1)));
   if (sets.size() > 1) refuse("the comment has ", sets.size(), " sets of sizes, and this command takes one");
-  std::string overrides;
-  for (const std::string& flag : request.sizes) overrides += ' ' + flag;
-  return {.spec = line.substr(0, end),
-          .sizes = std::string(trimmed(overridden(sets.empty() ? "" : sets[0], overrides)))};
+  return {.spec = line.substr(0, end), .sizes = overridden(sets.empty() ? "" : sets[0], request.sizes)};
 }
 
 std::vector<Job> jobs_of(const Request& request) {

@@ -76,8 +76,8 @@ void prefetch_short_rows(const Nest& nest, SumSchedule& schedule, const Target& 
     const Loop& loop = schedule.loops[depth];
     const double bytes = block_bytes(nest, schedule, input, depth + 1);
     if (bytes > most_bytes) break;
-    // Such a loop is there for the ragged end of a named axis, and has no later step.
-    if (nest.extent(loop.axis).is_named() && most_trips(nest, schedule, depth) == 1) continue;
+    // A loop of one trip, as for the ragged end of a named axis, has no later step.
+    if (most_trips(nest, schedule, depth) == 1) continue;
     if (!nest.moves(input, loop.axis)) {
       // Each step of this loop would ask for the same lines again.
       if (trip_count(nest, schedule, depth) > 4 && !in_memory) return;
